@@ -1,0 +1,18 @@
+"""Evaluate Deep Agents with pytest. The names in `__all__` are the whole public Python API."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pytest_contextbench.running.api import Run, Verdict, call
+
+__all__ = ["Run", "Verdict", "call"]
+
+
+def __getattr__(name: str) -> object:
+    # pytest imports this package in every project that has it installed, so nothing loads until asked for.
+    if name in __all__:
+        return getattr(import_module("pytest_contextbench.running.api"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,27 @@
+"""The error that users see as a message instead of a traceback."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
+
+
+class UserError(Exception):
+    """Something the user can mend. The message names the cause and, where there is one, the cure."""
+
+
+def describe_invalid(error: ValidationError) -> str:
+    """One line for a validation error. It never quotes the input, which may hold a secret."""
+    causes = []
+    for problem in error.errors():
+        field = ".".join(str(part) for part in problem["loc"])
+        if problem["type"] == "missing":
+            causes.append(f"`{field}` is missing")
+        elif problem["type"] == "extra_forbidden":
+            causes.append(f"`{field}` is not a known key")
+        else:
+            text = problem["msg"].removeprefix("Value error, ")
+            causes.append(f"`{field}`: {text}" if field else text)
+    return "; ".join(causes)

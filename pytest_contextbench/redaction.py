@@ -1,0 +1,78 @@
+"""Keeps keys and tokens out of everything that is saved, printed or sent on."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+MASK = "[redacted]"
+# Shorter values are placeholders such as "ollama"; masking those would mangle ordinary text.
+_SHORTEST_SECRET = 8
+_SECRET_NAME = re.compile(
+    r"(^|[_-])(api)?(key|token|secret|password|credentials?|auth|authorization|cookie|sig|signature)$"
+    r"|(^|[_-])secret[_-]",
+    re.IGNORECASE,
+)
+_URL_PASSWORD = re.compile(r"://[^/@\s:]*:([^/@\s]+)@")
+_URL_PARAMETER = re.compile(r"[?&]([\w-]+)=([^&\s]+)")
+
+
+class Redactor:
+    """Masks the secrets found in the environment and in a model's settings."""
+
+    def __init__(self, settings: Mapping[str, Any] | None = None) -> None:
+        found = {*_secrets(dict(os.environ)), *_secrets(settings or {})}
+        self._secrets = sorted((s for s in found if len(s) >= _SHORTEST_SECRET), key=len, reverse=True)
+
+    def text(self, text: str) -> str:
+        for secret in self._secrets:
+            text = text.replace(secret, MASK)
+        # Models can emit lone surrogates, which no UTF-8 file or terminal accepts.
+        return text.encode("utf-8", "replace").decode()
+
+    def data(self, value: Any) -> Any:
+        """A copy of JSON-like data with every string masked."""
+        if isinstance(value, str):
+            return self.text(value)
+        if isinstance(value, Mapping):
+            return {self.data(key): self.data(item) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [self.data(item) for item in value]
+        return value
+
+
+def without_secrets(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Settings that are safe to store, and that stay the same when a key is rotated."""
+    kept: dict[str, Any] = {}
+    for name, value in settings.items():
+        if _SECRET_NAME.search(name):
+            continue
+        if isinstance(value, Mapping):
+            value = without_secrets(value)
+        elif isinstance(value, list):
+            value = [without_secrets(item) if isinstance(item, Mapping) else item for item in value]
+        elif isinstance(value, str):
+            for secret in _url_secrets(value):
+                value = value.replace(secret, MASK)
+        kept[name] = value
+    return kept
+
+
+def _secrets(value: Any, *, secret: bool = False) -> Iterator[str]:
+    if isinstance(value, Mapping):
+        for name, item in value.items():
+            yield from _secrets(item, secret=secret or bool(_SECRET_NAME.search(name)))
+    elif isinstance(value, list):
+        for item in value:
+            yield from _secrets(item, secret=secret)
+    elif isinstance(value, str):
+        yield from _url_secrets(value)
+        if secret:
+            yield value.strip().removeprefix("Bearer ").removeprefix("Basic ")
+
+
+def _url_secrets(text: str) -> list[str]:
+    parameters = [value for name, value in _URL_PARAMETER.findall(text) if _SECRET_NAME.search(name)]
+    return [*_URL_PASSWORD.findall(text), *parameters]
