@@ -1,0 +1,1 @@
+"""Cases, suites and the files they are read from."""

@@ -1,0 +1,30 @@
+"""Named selections of cases."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+
+from pytest_contextbench.errors import UserError
+from pytest_contextbench.suites.text import read_text
+
+# The sample that LangChain calibrated: libs/evals/datasets/context-retrieval-evals in
+# langchain-ai/deepagents at 23b83ad50f63d241d0069a3dc426d43b211adf2e.
+_LANGCHAIN_30 = "1 4 6 7 9 10 21 22 33 35 38 48 49 53 54 55 56 57 62 65 67 68 69 70 73 78 79 81 83 88"
+
+
+def load_subset(name_or_path: str) -> tuple[str, ...]:
+    """The case ids of `langchain-30`, or of the `tasks` in a calibration file."""
+    if name_or_path == "langchain-30":
+        return tuple(f"cb-cloud-{index}" for index in _LANGCHAIN_30.split())
+    path = Path(name_or_path)
+    if not path.is_file():
+        raise UserError(f"{path}: no such subset; give `langchain-30` or a calibration file")
+    try:
+        data = json.loads(read_text(path))
+    except json.JSONDecodeError as error:
+        raise UserError(f"{path}:{error.lineno}: invalid JSON: {error.msg}") from None
+    tasks = data.get("tasks") if isinstance(data, dict) else None
+    if not tasks or not isinstance(tasks, dict):
+        raise UserError(f'{path}: expected {{"tasks": {{"<case id>": {{...}}}}}} with at least one task')
+    return tuple(tasks)
