@@ -1,0 +1,1 @@
+"""The attempt record, the run directory, and every number computed from them."""

@@ -1,0 +1,116 @@
+"""Turns runs and shards into one set of results for each model."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from pytest_contextbench.results.attempt import SELF_CHECKS, Attempt, Key
+from pytest_contextbench.results.manifest import Conditions
+from pytest_contextbench.results.saved_run import SavedRun
+from pytest_contextbench.results.trajectory import Trajectory
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelResults:
+    """One model under one set of conditions. Every report is a function of a list of these."""
+
+    model: str
+    label: str
+    """The model's name, with its run's where one model appears under several conditions."""
+    conditions: Conditions
+    runs: tuple[SavedRun, ...]
+    attempts: tuple[Attempt, ...]
+    """Passed, failed, errored and skipped attempts, in the order of their keys."""
+    unfinished: int
+    """Attempts that were planned and have no verdict yet."""
+    warnings: tuple[str, ...]
+    """Why the numbers may mislead. Every report shows them."""
+    complete: bool
+    """False if an attempt is unfinished, or the shards do not add up to one run."""
+    origins: Mapping[Key, SavedRun]
+
+    @property
+    def self_check(self) -> bool:
+        return self.model in SELF_CHECKS
+
+    def trajectory(self, attempt: Attempt) -> Trajectory | None:
+        return self.origins[attempt.key].trajectory(attempt)
+
+
+def merge(runs: Sequence[SavedRun]) -> list[ModelResults]:
+    """Runs that differ in conditions or suite content are never pooled: each gets results of its own."""
+    merged = []
+    for model in dict.fromkeys(model for run in runs for model in run.manifest.models):
+        groups: list[list[SavedRun]] = []
+        for run in (run for run in runs if model in run.manifest.models):
+            alike = (g for g in groups if not any(_differences(model, member, run) for member in g))
+            if (group := next(alike, None)) is None:
+                groups.append([run])
+            else:
+                group.append(run)
+        merged += [_pool(model, group, [g for g in groups if g is not group]) for group in groups]
+    return merged
+
+
+def _differences(model: str, ours: SavedRun, theirs: SavedRun) -> list[str]:
+    one, other = ours.manifest, theirs.manifest
+    found = one.models[model].differences(other.models[model]) + one.changed_suites(other)
+    if one.sdk_version != other.sdk_version:
+        found.append(f"deepagents: {one.sdk_version} against {other.sdk_version}")
+    return found
+
+
+def _pool(model: str, runs: list[SavedRun], others: list[list[SavedRun]]) -> ModelResults:
+    origins: dict[Key, SavedRun] = {}
+    doubled = 0
+    for run in runs:
+        for key, attempt in run.attempts.items():
+            if key.model != model:
+                continue
+            if key in origins and origins[key].attempts[key].scored:
+                doubled += attempt.scored
+            elif key not in origins or attempt.status != "skipped":
+                origins[key] = run
+    saved = (origins[key].attempts[key] for key in sorted(origins))
+    attempts = tuple(attempt for attempt in saved if attempt.status != "ungraded")
+    planned = {key for run in runs for key in run.manifest.planned if key.model == model}
+    unfinished = len(planned - {attempt.key for attempt in attempts})
+
+    gaps = _shard_gaps(runs)
+    if unfinished:
+        gaps.append(
+            f"{unfinished} of {len(planned)} planned attempts are unfinished; --eval-resume runs them"
+        )
+    warnings = [*gaps, *(warning for run in runs for warning in run.warnings)]
+    shards = Counter((run.manifest.shard.number, run.manifest.shard.of) for run in runs if run.manifest.shard)
+    warnings += [f"shard {number}/{of} is doubled" for (number, of), seen in shards.items() if seen > 1]
+    if doubled:
+        warnings.append(f"{doubled} attempts are doubled across the runs; only the first of each counts")
+    for group in others:
+        causes = dict.fromkeys(
+            d for ours in runs for theirs in group for d in _differences(model, ours, theirs)
+        )
+        warnings.append(f"{group[0].path} is from other settings and is reported apart ({'; '.join(causes)})")
+    return ModelResults(
+        model=model,
+        label=f"{model} ({runs[0].path})" if others else model,
+        conditions=runs[0].manifest.models[model],
+        runs=tuple(runs),
+        attempts=attempts,
+        unfinished=unfinished,
+        warnings=tuple(warnings),
+        complete=not gaps,
+        origins=origins,
+    )
+
+
+def _shard_gaps(runs: list[SavedRun]) -> list[str]:
+    shards = [run.manifest.shard for run in runs if run.manifest.shard]
+    splits = {(shard.of, shard.selection) for shard in shards}
+    gaps = ["the shards are from other settings: they split different selections"] if len(splits) > 1 else []
+    for of, selection in sorted(splits):
+        present = {shard.number for shard in shards if (shard.of, shard.selection) == (of, selection)}
+        gaps += [f"shard {number}/{of} is missing" for number in range(1, of + 1) if number not in present]
+    return gaps

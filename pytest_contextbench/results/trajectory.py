@@ -1,0 +1,90 @@
+"""What an agent did, as plain data."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+
+class Usage(BaseModel, frozen=True):
+    """Tokens and their cost. Cached tokens are part of the input, and reasoning tokens of the output."""
+
+    input_tokens: int = 0
+    cached_tokens: int = 0
+    cache_write_tokens: int = 0
+    output_tokens: int = 0
+    reasoning_tokens: int = 0
+    cost_usd: float | None = 0.0
+    """None when a price, or the provider's token count, is unknown."""
+
+    @classmethod
+    def total(cls, parts: Iterable[Usage]) -> Usage:
+        listed = list(parts)
+        costs = [part.cost_usd for part in listed if part.cost_usd is not None]
+        tokens = {n: sum(getattr(part, n) for part in listed) for n in cls.model_fields if n != "cost_usd"}
+        return cls(**tokens, cost_usd=round(sum(costs), 10) if len(costs) == len(listed) else None)
+
+
+class ToolCall(BaseModel):
+    name: str
+    args: dict[str, Any] = Field(default_factory=dict)
+    result: str | None = None
+    """As the model saw it. None if the tool never returned."""
+    is_error: bool = False
+    start_s: float = 0.0
+    seconds: float = 0.0
+    steps: list[Step] = Field(default_factory=list)
+    """The steps of the subagent that this call started."""
+
+
+class Step(BaseModel):
+    """One model call, and the tool calls that it asked for."""
+
+    text: str = ""
+    tool_calls: list[ToolCall] = Field(default_factory=list)
+    is_summary: bool = False
+    """Whether the call compacted the conversation."""
+    model: str = ""
+    usage: Usage = Usage()
+    start_s: float = 0.0
+    """Seconds since the attempt began."""
+    seconds: float = 0.0
+
+
+class Turn(BaseModel):
+    """One message to the agent, and all that it did in reply."""
+
+    prompt: str
+    steps: list[Step] = Field(default_factory=list)
+    answer: str = ""
+    """The closing message."""
+    files: dict[str, str] = Field(default_factory=dict)
+    """The workspace after the turn, for Python evals."""
+    interrupts: list[Any] = Field(default_factory=list)
+    """What the agent paused to ask approval for."""
+
+
+class Trajectory(BaseModel):
+    system_prompt: str = ""
+    turns: list[Turn] = Field(default_factory=list)
+    replayable: bool = False
+    """For a Python eval: the turns hold all that its assertions can see, so a resumed run may reuse them."""
+
+    @property
+    def steps(self) -> list[Step]:
+        """The main agent's steps. A subagent's are inside the call that started it."""
+        return [step for turn in self.turns for step in turn.steps]
+
+
+def all_steps(steps: Iterable[Step]) -> Iterator[Step]:
+    """The steps and, after each, those of the subagents that it started."""
+    for step in steps:
+        yield step
+        for call in step.tool_calls:
+            yield from all_steps(call.steps)
+
+
+def all_calls(steps: Iterable[Step]) -> list[ToolCall]:
+    return [call for step in all_steps(steps) for call in step.tool_calls]
