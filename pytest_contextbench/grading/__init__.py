@@ -1,0 +1,1 @@
+"""The judges: a model with a rubric, or rules."""

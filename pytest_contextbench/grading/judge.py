@@ -1,0 +1,89 @@
+"""What every judge has in common, and how a verdict lands on an attempt."""
+
+from __future__ import annotations
+
+import os
+import time
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from pytest_contextbench.results.attempt import SELF_CHECKS, Attempt
+from pytest_contextbench.results.manifest import JudgeErrors
+from pytest_contextbench.results.trajectory import Usage
+
+RULES = "rules"
+DEFAULT_JUDGE = "gpt-5.6-luna"
+MAX_ANSWER_CHARS = 20_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Submission:
+    rubric: str
+    question: str
+    key: str
+    answer: str
+    variables: dict[str, object] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Grade:
+    score: float
+    rationale: str
+    usage: Usage = field(default_factory=Usage)
+
+
+class JudgeError(Exception):
+    """The judge gave no usable verdict."""
+
+    def __init__(self, message: str, *, fatal: bool = False, usage: Usage | None = None) -> None:
+        super().__init__(message)
+        self.fatal = fatal
+        """Every other call would fail in the same way."""
+        self.usage = usage or Usage()
+
+
+class Judge(Protocol):
+    name: str
+
+    async def grade(self, submission: Submission) -> Grade: ...
+
+    async def close(self) -> None: ...
+
+
+def judge_name(chosen: str | None, model: str | None = None) -> str:
+    """The judge that grades `model`."""
+    if not chosen and model in SELF_CHECKS:
+        return RULES
+    listed = os.environ.get("JUDGE_MODELS", "").replace(",", " ").split()
+    return (chosen or next(iter(listed), DEFAULT_JUDGE)).removeprefix("openai:")
+
+
+async def grade_attempt(
+    attempt: Attempt, rubric: str, judge: Judge, on_error: JudgeErrors
+) -> tuple[Attempt, JudgeError | None]:
+    """The attempt with a verdict on its saved answer, and the judge's fault if there was one."""
+    assert attempt.answer is not None
+    assert attempt.expected is not None
+    submission = Submission(
+        rubric=rubric,
+        question=attempt.question,
+        key=attempt.expected,
+        answer=attempt.answer,
+        variables=attempt.rubric_vars,
+    )
+    began, fault = time.monotonic(), None
+    graded = attempt.but(judge=judge.name, reason=None, message="", rationale="", cause=None)
+    try:
+        grade = await judge.grade(submission)
+    except JudgeError as error:
+        fault, usage = error, error.usage
+        if on_error == "zero" and not error.fatal:
+            graded = graded.failed("judge", f"{error} (scored 0.0 by --eval-judge-errors zero)")
+        else:
+            graded = graded.errored("judge", str(error))
+    else:
+        usage = grade.usage
+        graded = graded.but(status="passed", score=grade.score, rationale=grade.rationale)
+        if grade.score < 1.0:
+            graded = graded.but(status="failed", reason="wrong_answer")
+    return graded.but(judge_usage=usage, duration_s=attempt.duration_s + time.monotonic() - began), fault

@@ -1,0 +1,80 @@
+"""Grades the saved answers of one run again, into another."""
+
+from __future__ import annotations
+
+import asyncio
+from collections import deque
+from contextlib import closing
+from datetime import UTC, datetime
+from pathlib import Path
+from uuid import NAMESPACE_URL, uuid5
+
+from pytest_contextbench.errors import UserError
+from pytest_contextbench.grading.judge import Judge, grade_attempt
+from pytest_contextbench.redaction import Redactor
+from pytest_contextbench.results.attempt import Attempt
+from pytest_contextbench.results.run_writer import RunWriter
+from pytest_contextbench.results.saved_run import MANIFEST, SavedRun, read_run
+from pytest_contextbench.results.trajectory import Usage
+
+_CONCURRENCY = 8
+
+
+async def regrade(run: SavedRun, judge: Judge, output: Path, *, resume: bool) -> str | None:
+    """Returns why it stopped early, if it did."""
+    old = run.manifest
+    manifest = old.model_copy(
+        update={
+            "id": str(uuid5(NAMESPACE_URL, f"{old.id}/{judge.name}")),
+            "created_at": datetime.now(UTC),
+            "experiment": old.experiment and f"{old.experiment}-{judge.name}",
+            "models": {name: c.model_copy(update={"judge": judge.name}) for name, c in old.models.items()},
+        }
+    )
+    if (output / MANIFEST).exists() and not (resume and read_run(output).manifest.id == manifest.id):
+        raise UserError(
+            f"{output} already holds a run; use another folder, or --resume if it is this regrade's"
+        )
+    with closing(RunWriter(output, manifest, resume=resume)) as writer:
+        # Everything is copied first, so that the new run is whole wherever grading stops.
+        todo: deque[Attempt] = deque()
+        for key, attempt in run.attempts.items():
+            copy = writer.earlier.attempts.get(key)
+            if copy is None:
+                copy, trajectory = _without_verdict(attempt, manifest.id), run.trajectory(attempt)
+                writer.save(copy, trajectory.model_dump_json() if trajectory else None)
+            if copy.kind == "case" and copy.awaits_grade:
+                todo.append(copy)
+        try:
+            stops = await asyncio.gather(*(_work(todo, judge, writer) for _ in range(_CONCURRENCY)))
+        finally:
+            await judge.close()
+    return next(filter(None, stops), None)
+
+
+def _without_verdict(attempt: Attempt, run_id: str) -> Attempt:
+    # An id of its own, so that LangSmith takes it for a run of the new experiment.
+    attempt = attempt.but(id=str(uuid5(NAMESPACE_URL, f"{run_id}/{attempt.id}")))
+    if attempt.kind != "case" or not (attempt.judge or attempt.awaits_grade):
+        return attempt
+    cleared = dict.fromkeys(("score", "judge", "reason", "cause"))
+    return attempt.but(status="ungraded", message="", rationale="", judge_usage=Usage(), **cleared)
+
+
+async def _work(todo: deque[Attempt], judge: Judge, writer: RunWriter) -> str | None:
+    manifest, redactor = writer.earlier.manifest, Redactor()
+    while todo:
+        attempt = todo.popleft()
+        rubric = manifest.suites[attempt.suite].rubric or ""
+        graded, fault = await grade_attempt(
+            attempt, rubric, judge, manifest.models[attempt.model].judge_errors
+        )
+        writer.save(
+            graded.but(message=redactor.text(graded.message), rationale=redactor.text(graded.rationale))
+        )
+        if graded.judge_usage != Usage():
+            writer.add_spend(graded.judge_usage.cost_usd)
+        if fault and fault.fatal:
+            todo.clear()
+            return redactor.text(str(fault))
+    return None
