@@ -1,0 +1,1 @@
+"""Models, workspaces and agents: one attempt from start to end."""

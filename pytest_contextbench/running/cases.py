@@ -1,0 +1,83 @@
+"""One attempt at a case: workspace, agent, saved answer, grade."""
+
+from __future__ import annotations
+
+import asyncio
+from datetime import UTC, datetime
+
+from deepagents.backends.protocol import BackendProtocol
+
+from pytest_contextbench.grading.judge import MAX_ANSWER_CHARS, RULES, grade_attempt
+from pytest_contextbench.results.attempt import Attempt
+from pytest_contextbench.results.trajectory import Trajectory, Usage
+from pytest_contextbench.running.engine import Engine
+from pytest_contextbench.running.ledger import RunStoppedError
+from pytest_contextbench.running.turns import bad_ending, run_turn
+from pytest_contextbench.suites.case import ANSWER_FILE, Case, Suite
+
+
+async def attempt_case(
+    engine: Engine, suite: Suite, case: Case, blank: Attempt, saved: Attempt | None
+) -> None:
+    """Run and save the attempt. `saved` is an earlier answer that only needs grading."""
+    attempt = saved
+    if attempt is None:
+        answered, trajectory = await _answer(engine, suite, case, blank)
+        # Saved before grading, so that a judge's outage or a crash cannot lose what was paid for.
+        attempt = await engine.pool.record(lambda: engine.save(answered, trajectory))
+    if attempt.awaits_grade:
+        graded = await _grade(engine, suite, attempt)
+        await engine.pool.record(lambda: engine.save(graded))
+
+
+async def _answer(engine: Engine, suite: Suite, case: Case, blank: Attempt) -> tuple[Attempt, Trajectory]:
+    contestant = engine.contestants[blank.model]
+    blank = blank.with_ideal(case.ideal).but(started_at=datetime.now(UTC))
+    recorder = engine.recorder(blank.model)
+    error = None
+    async with engine.toolset.workspace(suite.corpus) as workspace:
+        with engine.toolset.backend.use(workspace):
+            try:
+                messages = {"messages": [{"role": "user", "content": case.prompt}]}
+                await run_turn(
+                    contestant.agent, messages, prompt=case.prompt, thread=blank.id, recorder=recorder
+                )
+            except Exception as raised:
+                error = raised
+        answer = await asyncio.to_thread(_read_answer, workspace)
+    clock = recorder.meter.clock
+    attempt = blank.with_work(recorder.trajectory, clock.seconds).but(
+        answer=answer and answer[:MAX_ANSWER_CHARS], duration_s=clock.now()
+    )
+    engine.stop_if_hopeless(blank.model, recorder)
+    return bad_ending(attempt, recorder, error) or _ungradable(
+        attempt, answer
+    ) or attempt, recorder.trajectory
+
+
+def _read_answer(workspace: BackendProtocol) -> str | None:
+    content = workspace.download_files([ANSWER_FILE])[0].content
+    return None if content is None else content.decode(errors="replace")
+
+
+def _ungradable(attempt: Attempt, answer: str | None) -> Attempt | None:
+    if answer is None or not answer.strip():
+        return attempt.failed("no_answer", f"The agent wrote no answer to {ANSWER_FILE}.")
+    if len(answer) > MAX_ANSWER_CHARS:
+        message = f"The answer has {len(answer):,} characters, over the limit of {MAX_ANSWER_CHARS:,}."
+        return attempt.failed("answer_too_long", message)
+    return None
+
+
+async def _grade(engine: Engine, suite: Suite, attempt: Attempt) -> Attempt:
+    judge = engine.contestants[attempt.model].judge
+    assert judge is not None
+    paid = judge.name != RULES
+    if paid and (reason := engine.books.why_no_calls()):
+        raise RunStoppedError(reason)
+    graded, fault = await grade_attempt(attempt, suite.rubric, judge, engine.settings.judge_errors)
+    if paid and graded.judge_usage != Usage():
+        engine.books.spend(judge.name, graded.judge_usage.cost_usd)
+    if fault and fault.fatal:
+        engine.stop(str(fault))
+    return graded

@@ -1,0 +1,65 @@
+"""What `run_agent` is asked to do, and the turns that do it."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Mapping, Sequence
+from typing import Any
+from uuid import uuid4
+
+from deepagents.backends.utils import create_file_data, file_data_to_string
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.types import Command
+
+from pytest_contextbench.errors import UserError
+from pytest_contextbench.results.trajectory import Turn
+from pytest_contextbench.running.agents import Agent
+from pytest_contextbench.running.recorder import Recorder
+from pytest_contextbench.running.turns import run_turn
+from pytest_contextbench.running.workspace import Workspace
+
+Prompt = str | Command[Any]
+
+
+class Conversation:
+    def __init__(self, prompts: Prompt | Sequence[Prompt], files: Mapping[str, str]) -> None:
+        self._prompts = [prompts] if isinstance(prompts, str | Command) else list(prompts)
+        if not self._prompts or not all(isinstance(prompt, str | Command) for prompt in self._prompts):
+            raise UserError("run_agent takes a prompt, or a list of prompts and Command(resume=...) replies")
+        if not all(isinstance(text, str) for text in files.values()):
+            raise UserError("run_agent's files must map paths to text")
+        self._given = {posixpath.normpath("/" + path.lstrip("/")): text for path, text in files.items()}
+        self._files = {path: text.encode() for path, text in self._given.items()}
+        self.workspace = Workspace(self._files)
+
+    @property
+    def texts(self) -> list[str]:
+        return [p if isinstance(p, str) else f"Command(resume={p.resume!r})" for p in self._prompts]
+
+    async def hold(self, agent: Agent, recorder: Recorder, *, in_workspace: bool) -> list[Turn]:
+        """An agent that was not built on this workspace gets the files in its state."""
+        if self._given and not in_workspace and "files" not in agent.channels:
+            raise UserError("this agent keeps no files in its state, so run_agent cannot give it any")
+        if not agent.checkpointer and len(self._prompts) > 1:
+            agent = agent.copy({"checkpointer": InMemorySaver()})
+        thread, turns = str(uuid4()), list[Turn]()
+        for prompt, text in zip(self._prompts, self.texts, strict=True):
+            agent_input: Any = {"messages": [{"role": "user", "content": prompt}]}
+            if isinstance(prompt, Command):
+                # The agent did not pause. The conversation ends here, for the eval's assertions to judge.
+                if not (turns and turns[-1].interrupts):
+                    break
+                agent_input = prompt
+            elif self._given and not turns and not in_workspace:
+                agent_input["files"] = {path: create_file_data(text) for path, text in self._given.items()}
+            turn, state = await run_turn(agent, agent_input, prompt=text, thread=thread, recorder=recorder)
+            if in_workspace:
+                turn.files = {path: content.decode(errors="replace") for path, content in self._files.items()}
+            else:
+                turn.files = {
+                    path: file_data_to_string(data) for path, data in state.get("files", {}).items()
+                }
+            turns.append(turn)
+        if not turns:
+            raise UserError("run_agent's first turn must be a prompt")
+        return turns

@@ -1,0 +1,136 @@
+"""All that a process sets up once, before any model call: models, agents, judges and prices."""
+
+from __future__ import annotations
+
+import gc
+from collections.abc import Collection
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+
+import langsmith
+from deepagents import create_deep_agent
+from langchain_core.language_models import BaseChatModel
+from pydantic_core import to_json
+
+from pytest_contextbench.errors import UserError
+from pytest_contextbench.grading.choosing import build_judge
+from pytest_contextbench.grading.judge import RULES, Judge, judge_name
+from pytest_contextbench.redaction import Redactor, without_secrets
+from pytest_contextbench.results.attempt import SELF_CHECKS, Attempt
+from pytest_contextbench.results.manifest import Conditions
+from pytest_contextbench.results.pricing import Prices
+from pytest_contextbench.results.trajectory import Trajectory
+from pytest_contextbench.running import faults
+from pytest_contextbench.running.agents import Agent, AgentFactory
+from pytest_contextbench.running.ledger import Books
+from pytest_contextbench.running.meter import Meter
+from pytest_contextbench.running.models import TRANSPORT_SETTINGS, build_model
+from pytest_contextbench.running.pool import Pool
+from pytest_contextbench.running.recorder import Recorder
+from pytest_contextbench.running.scripted import Script, ScriptedModel
+from pytest_contextbench.running.settings import Settings
+from pytest_contextbench.running.toolsets import build_toolset
+
+
+@dataclass(frozen=True, kw_only=True)
+class Contestant:
+    spec: str
+    model: BaseChatModel
+    agent: Agent
+    """Serves every case, as building an agent costs more than a short attempt does."""
+    judge: Judge | None
+    """None if the default judge has no credentials and no case needs it."""
+    conditions: Conditions
+
+    def following(self, script: Script | None) -> AbstractContextManager[None]:
+        return self.model.following(script) if isinstance(self.model, ScriptedModel) else nullcontext()
+
+
+class Engine:
+    def __init__(self, settings: Settings, books: Books, *, worker: str, graded: Collection[str]) -> None:
+        """`graded` are the models that have cases to answer, and so cannot do without their judge."""
+        self.settings = settings
+        self.books = books
+        self.worker = worker
+        self.redactor = Redactor({"models": list(settings.models.values())})
+        self._prices = Prices(settings.prices)
+        self._judges: dict[str, Judge] = {}
+        try:
+            self.toolset = build_toolset(settings)
+            self.factory = AgentFactory(settings.agent)
+            self.contestants = {spec: self._enter(spec, spec in graded) for spec in settings.models}
+        except UserError as error:
+            raise UserError(self.redactor.text(str(error))) from None
+        self.pool = Pool(books, concurrency=settings.concurrency, worker=worker)
+
+    def warm_up(self) -> None:
+        """Pay for lazy imports and first-use caches now, so that the first attempts' latency does not."""
+        agent = create_deep_agent(ScriptedModel(model_name="idle"))
+        with langsmith.tracing_context(enabled=False):
+            self.pool.call(agent.ainvoke({"messages": [{"role": "user", "content": ""}]}))
+        # What is loaded by now stays for good. Spare the collector from walking it during attempts.
+        gc.freeze()
+
+    def recorder(self, model: str) -> Recorder:
+        return Recorder(Meter(model, self.settings, self._prices, self.books))
+
+    def save(self, attempt: Attempt, trajectory: Trajectory | None = None) -> Attempt:
+        """Save the attempt without its secrets, and return it as saved."""
+        texts = attempt.model_dump(
+            include={"question", "expected", "rubric_vars", "answer", "message", "rationale", "cause"}
+        )
+        clean = Attempt.model_validate(dict(attempt) | self.redactor.data(texts))
+        text = None
+        if trajectory is not None:
+            data = self.redactor.data(trajectory.model_dump())
+            text = to_json(data, fallback=repr, inf_nan_mode="strings").decode()
+        self.books.save(clean, text)
+        return clean
+
+    def stop_if_hopeless(self, model: str, recorder: Recorder) -> None:
+        if recorder.fault is not None and faults.is_fatal(recorder.fault):
+            self.stop(f"{model} cannot be used: {faults.describe(recorder.fault)}")
+
+    def stop(self, reason: str) -> None:
+        """Attempts in flight carry on, since what they have cost would otherwise be lost."""
+        self.books.stop(self.redactor.text(reason), False)
+
+    def close(self) -> None:
+        try:
+            self.pool.call(self.pool.cancel())
+            for judge in self._judges.values():
+                self.pool.call(judge.close())
+        finally:
+            self.pool.close()
+            gc.unfreeze()
+
+    def _enter(self, spec: str, needs_judge: bool) -> Contestant:
+        settings, scripted = self.settings, spec in SELF_CHECKS
+        kwargs = {} if scripted else settings.models[spec]
+        model = ScriptedModel(model_name=spec) if scripted else build_model(spec, kwargs)
+        name = judge_name(settings.judge, spec)
+        try:
+            if name not in self._judges:
+                self._judges[name] = build_judge(name, self._prices)
+        except UserError:
+            if needs_judge or settings.judge:
+                raise
+        for paid in (spec, name) if name in self._judges and name != RULES else (spec,):
+            if not self._prices.knows(paid) and settings.budget_usd is not None:
+                raise UserError(
+                    f"--eval-budget cannot be kept, as {paid} has no known price; "
+                    f"give one with --eval-price {paid}=INPUT,OUTPUT (USD for a million tokens)"
+                )
+        conditions = Conditions(
+            model_kwargs=without_secrets({k: v for k, v in kwargs.items() if k not in TRANSPORT_SETTINGS}),
+            agent=settings.agent,
+            agent_digest=self.factory.digest,
+            toolset=self.toolset.name,
+            judge=name,
+            judge_errors=settings.judge_errors,
+            max_steps=settings.max_steps,
+        )
+        agent = self.factory.build(model, self.toolset.backend)
+        return Contestant(
+            spec=spec, model=model, agent=agent, judge=self._judges.get(name), conditions=conditions
+        )

@@ -1,0 +1,70 @@
+"""Holds one attempt to its step and time limits, and to the run's budget."""
+
+from __future__ import annotations
+
+from pytest_contextbench.results.attempt import SELF_CHECKS, Reason
+from pytest_contextbench.results.pricing import Prices
+from pytest_contextbench.results.trajectory import Usage
+from pytest_contextbench.running.clock import WorkClock
+from pytest_contextbench.running.ledger import Books, RunStoppedError
+from pytest_contextbench.running.settings import Settings
+
+
+class LimitError(Exception):
+    def __init__(self, reason: Reason, message: str) -> None:
+        super().__init__(message)
+        self.reason = reason
+
+
+class Meter:
+    def __init__(self, model: str, settings: Settings, prices: Prices, books: Books) -> None:
+        self.clock = WorkClock()
+        self.refusal: LimitError | RunStoppedError | None = None
+        """Why a call was refused. It is kept because an agent's middleware may swallow the exception."""
+        self._model = model
+        self._settings = settings
+        self._prices = prices
+        self._books = books
+        self._steps = 0
+
+    @property
+    def seconds_left(self) -> float:
+        return self._settings.timeout_s - self.clock.seconds
+
+    def check_time(self) -> None:
+        if self.seconds_left <= 0:
+            self._refuse(LimitError("time_limit", f"hit the time limit of {self._settings.timeout_s:g} s"))
+
+    def check_run(self) -> None:
+        if reason := self._books.why_no_calls():
+            self._refuse(RunStoppedError(reason))
+
+    def admit(self) -> None:
+        """Count a model call that is about to be made, or raise."""
+        if self.refusal:
+            raise self.refusal
+        self.check_time()
+        if self._steps >= self._settings.max_steps:
+            self._refuse(LimitError("step_limit", f"hit the limit of {self._settings.max_steps} steps"))
+        self.check_run()
+        self._steps += 1
+
+    def withdraw(self) -> None:
+        """A call that failed is no step."""
+        self._steps -= 1
+
+    def model_called(self, provider: str | None, name: str | None) -> str:
+        """The spec to price a call by. A subagent may use another model than the one under test."""
+        if not name or self._model == name or self._model.endswith(f":{name}"):
+            return self._model
+        return f"{provider}:{name}" if provider else name
+
+    def charge(self, model: str, usage: Usage) -> Usage:
+        priced = self._prices.priced(model, usage)
+        if model not in SELF_CHECKS:
+            self._books.spend(model, priced.cost_usd)
+        return priced
+
+    def _refuse(self, error: LimitError | RunStoppedError) -> None:
+        self.refusal = self.refusal or error
+        raise self.refusal
