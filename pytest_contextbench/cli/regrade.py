@@ -1,0 +1,62 @@
+"""`contextbench regrade`."""
+
+from __future__ import annotations
+
+import asyncio
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pytest_contextbench.grading.choosing import build_judge
+from pytest_contextbench.grading.judge import judge_name
+from pytest_contextbench.grading.regrading import regrade
+from pytest_contextbench.reports.plain import inert, one_line
+from pytest_contextbench.results.pricing import Prices
+from pytest_contextbench.results.saved_run import read_run
+
+
+def command(
+    run: Annotated[Path, typer.Argument(help="The run whose saved answers to grade. It is left as it is.")],
+    judge: Annotated[str, typer.Option(help="A model's name, or `rules`.")],
+    output: Annotated[Path, typer.Option(help="The directory of the new run.")],
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Carry on a regrade into the same directory.")
+    ] = False,
+    price: Annotated[
+        list[str] | None, typer.Option(help="MODEL=INPUT,OUTPUT in USD for a million tokens.")
+    ] = None,
+) -> None:
+    """Grade saved answers with another judge, into a new run. No agent runs."""
+    before = read_run(run)
+    grader = build_judge(judge_name(judge), Prices(price or ()))
+    stop_reason = asyncio.run(regrade(before, grader, output, resume=resume))
+    after = read_run(output)
+
+    pairs = [
+        (before.attempts[key], new) for key, new in sorted(after.attempts.items()) if key in before.attempts
+    ]
+    changed = [
+        (old, new) for old, new in pairs if new.scored and (old.status, old.score) != (new.status, new.score)
+    ]
+    for old, new in changed:
+        was = f"{old.status} ({old.score})" if old.scored else old.status
+        typer.echo(
+            inert(f"{new.case_id} [{new.model}, trial {new.trial}]: {was} -> {new.status} ({new.score})")
+        )
+        typer.echo(f"    expected {one_line(new.expected or '', 80)}, got {one_line(new.answer or '', 80)}")
+        typer.echo(f"    {one_line(new.rationale or new.message, 200)}")
+    graded = sum(new.kind == "case" and new.scored and new.judge is not None for _, new in pairs)
+    typer.echo(
+        inert(f"{graded} answers graded by {grader.name}, {len(changed)} verdicts changed; saved in {output}")
+    )
+    if kept := sum(new.kind == "python" and new.judge is not None for _, new in pairs):
+        typer.echo(
+            f"{kept} Python evals keep their earlier judge's verdict, as it is part of their assertions"
+        )
+    if left := [new for _, new in pairs if new.kind == "case" and new.awaits_grade]:
+        cause = stop_reason or next((attempt.message for attempt in left if attempt.message), "")
+        typer.echo(
+            inert(f"error: {len(left)} answers are not graded; add --resume to retry. {cause}"), err=True
+        )
+        raise typer.Exit(1)

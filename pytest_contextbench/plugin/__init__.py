@@ -1,0 +1,69 @@
+"""The pytest plugin. It loads in every project, so it imports nothing heavy until an eval turns up."""
+
+from __future__ import annotations
+
+from collections.abc import Generator
+from pathlib import Path
+
+import pytest
+
+from pytest_contextbench.plugin import options
+from pytest_contextbench.plugin.marks import HINT_PREFIX, MARKERS, is_eval
+
+pytest_plugins = ["pytest_contextbench.plugin.fixtures"]
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    options.add_prefixed(parser)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_load_initial_conftests(parser: pytest.Parser, args: list[str]) -> Generator[None]:
+    yield
+    options.add_unclaimed(parser, args)
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    for line in MARKERS:
+        config.addinivalue_line("markers", line)
+    if options.value(config, "model"):
+        from pytest_contextbench.plugin.activation import activate
+
+        activate(config)
+
+
+def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
+    name = file_path.name
+    is_dataset = name.lower().endswith(".jsonl") and (
+        name.startswith("eval_") or parent.session.isinitpath(file_path)
+    )
+    if not (is_dataset or name.endswith(".eval.toml")):
+        return None
+
+    from pytest_contextbench.plugin.collection import collector_for
+
+    return collector_for(file_path, parent)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> Generator[None]:
+    collected = list(items)
+    yield
+    if any(options.value(config, name) for name in options.SELECTING) or any(map(is_eval, items)):
+        from pytest_contextbench.plugin.selection import select
+
+        select(config, items, collected)
+
+
+def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
+    """Say why evals were skipped, which pytest does only under -rs."""
+    reasons = (
+        r.longrepr[2] for r in terminalreporter.stats.get("skipped", ()) if isinstance(r.longrepr, tuple)
+    )
+    counts: dict[str, int] = {}
+    for reason in reasons:
+        if HINT_PREFIX in reason:
+            hint = reason.partition(HINT_PREFIX)[2]
+            counts[hint] = counts.get(hint, 0) + 1
+    for hint, count in counts.items():
+        terminalreporter.write_line(f"{HINT_PREFIX}{count} skipped: {hint}", yellow=True)

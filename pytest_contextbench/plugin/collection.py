@@ -1,0 +1,140 @@
+"""Collects a suite file as one item for each case, model and trial."""
+
+from __future__ import annotations
+
+import re
+import tomllib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from pytest_contextbench.errors import UserError
+from pytest_contextbench.plugin.marks import IS_CASE, NO_MODEL, skip_with_hint, variant_id
+from pytest_contextbench.plugin.settings import SETTINGS, variants
+from pytest_contextbench.reports.failure import failure_text
+from pytest_contextbench.results.attempt import Attempt, Key
+from pytest_contextbench.suites.case import Case, Suite
+from pytest_contextbench.suites.loading import load_suite
+from pytest_contextbench.suites.text import read_text
+from pytest_contextbench.suites.vendored import MissingDataError
+
+if TYPE_CHECKING:
+    from pytest_contextbench.plugin.execution import Executor
+
+EXECUTOR: pytest.StashKey[Executor] = pytest.StashKey()
+# A record's tag must not turn into a mark that changes how pytest runs it.
+_ACTIVE_MARKS = (
+    "skip",
+    "skipif",
+    "xfail",
+    "parametrize",
+    "usefixtures",
+    "filterwarnings",
+    "timeout",
+    "flaky",
+)
+
+
+def collector_for(path: Path, parent: pytest.Collector) -> SuiteFile | None:
+    """None for a dataset that a suite file beside it describes, which would otherwise be paid for twice."""
+    if path.suffix != ".toml" and not parent.session.isinitpath(path):
+        for neighbour in path.parent.glob("*.eval.toml"):
+            try:
+                if path.parent / str(tomllib.loads(read_text(neighbour)).get("dataset")) == path:
+                    return None
+            except (UserError, tomllib.TOMLDecodeError):
+                continue  # Its own collector reports that.
+    return SuiteFile.from_parent(parent, path=path)
+
+
+class SuiteFile(pytest.File):
+    def collect(self) -> Iterator[CaseItem]:
+        try:
+            suite = load_suite(self.path, self.config.rootpath)
+        except MissingDataError as error:
+            skip_with_hint(str(error))
+        except UserError as error:
+            raise self.CollectError(str(error)) from None
+        self.extra_keyword_matches.add(suite.name)
+        marks: dict[tuple[str | None, ...], list[pytest.MarkDecorator]] = {}
+        runs = variants(self.config)
+        for case in suite.cases:
+            tags = (case.question_type, case.difficulty)
+            if tags not in marks:
+                marks[tags] = self._marks(case, [tag for tag in tags if tag])
+            for model, trial in runs or [("", 1)]:
+                name = (
+                    f"{case.id}[{variant_id(model, trial, self.config.stash[SETTINGS].trials)}]"
+                    if runs
+                    else case.id
+                )
+                item = CaseItem.from_parent(self, name=name, suite=suite, case=case, model=model, trial=trial)
+                item.extra_keyword_matches.update(filter(None, (*tags, case.category, case.tier)))
+                for mark in marks[tags]:
+                    item.add_marker(mark)
+                yield item
+
+    def _marks(self, case: Case, tags: list[str]) -> list[pytest.MarkDecorator]:
+        names = [re.sub(r"\W+", "_", tag).strip("_") for tag in (*tags, case.category, case.tier)]
+        names = [
+            name for name in names if name and name not in _ACTIVE_MARKS and not name.startswith("eval_")
+        ]
+        for name in names:
+            self.config.addinivalue_line("markers", f"{name}: a tag of the suite {self.path.name}")
+        tagged = [getattr(pytest.mark, name) for name in names]
+        return [pytest.mark.eval_category(case.category), pytest.mark.eval_tier(case.tier), *tagged]
+
+
+class CaseItem(pytest.Item):
+    def __init__(self, *, suite: Suite, case: Case, model: str, trial: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.suite = suite
+        self.case = case
+        self.key = Key(model, suite.name, case.id, trial)
+        self.attempt: Attempt | None = None
+        self.stash[IS_CASE] = True
+
+    def blank(self) -> Attempt:
+        """The record before anything has run."""
+        case = self.case
+        return Attempt(
+            **self.key._asdict(),
+            test_name=self.nodeid,
+            category=case.category,
+            tier=case.tier,
+            question_type=case.question_type,
+            difficulty=case.difficulty,
+            question=case.input,
+            expected=case.ground_truth,
+            rubric_vars=dict(case.rubric_vars),
+        )
+
+    def skip_reason(self) -> str | None:
+        """Why this item cannot run. It is asked before anything is started ahead of pytest."""
+        return None if self.key.model else NO_MODEL
+
+    def setup(self) -> None:
+        if reason := self.skip_reason():
+            skip_with_hint(reason)
+        if self.config.getoption("setuponly", False):
+            return
+        # The wait is here so that pytest and JUnit XML show an `error` as an error, not as a failure.
+        self.attempt = self.config.stash[EXECUTOR].wait_for(self)
+        if self.attempt.status == "error":
+            self._fail(self.attempt)
+
+    def runtest(self) -> None:
+        assert self.attempt is not None
+        if self.attempt.status == "skipped":
+            pytest.skip(self.attempt.message)
+        if self.attempt.status != "passed":
+            self._fail(self.attempt)
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, self.case.line - 1 if self.path == self.suite.dataset else 0, self.name
+
+    def _fail(self, attempt: Attempt) -> None:
+        trajectory = self.config.stash[EXECUTOR].books.trajectory(attempt)
+        pytest.fail(failure_text(attempt, trajectory), pytrace=False)

@@ -1,0 +1,130 @@
+"""Owns the run directory and the ledger: the only process, or the xdist controller."""
+
+from __future__ import annotations
+
+from collections.abc import Generator
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, Protocol
+from uuid import uuid4
+
+import pytest
+
+from pytest_contextbench.plugin.options import value
+from pytest_contextbench.results.attempt import Attempt
+from pytest_contextbench.results.saved_run import MANIFEST
+from pytest_contextbench.running.ledger import Ledger
+from pytest_contextbench.running.settings import Settings
+
+CHANNEL = "contextbench_ledger"
+_RUNS = ".contextbench"
+
+
+class Watcher(Protocol):
+    def attempt_done(self, attempt: Attempt) -> None:
+        """Called from any thread, once the attempt is saved. It must not block or raise."""
+
+    def finish(self) -> list[str]:
+        """Called once, while the run directory is still held. Returns lines for the summary."""
+
+
+class Controller:
+    def __init__(self, config: pytest.Config, settings: Settings) -> None:
+        self.watchers: list[Watcher] = []
+        self.notes: list[str] = []
+        self.ledger = Ledger(
+            _run_directory(config),
+            resume=bool(value(config, "resume")),
+            budget_usd=settings.budget_usd,
+            max_failures=config.option.maxfail or 0,
+            on_done=self._attempt_done,
+        )
+        self._config = config
+        self._settings = settings
+        self._announced = False
+        self._failures = 0
+
+    def _attempt_done(self, attempt: Attempt) -> None:
+        for watcher in self.watchers:
+            watcher.attempt_done(attempt)
+
+    def pytest_report_collectionfinish(self) -> list[str]:
+        if self.ledger.manifest is None or self._announced:
+            return []
+        self._announced = True
+        if self.ledger.path.parent.name == _RUNS:
+            (self.ledger.path.parent / ".gitignore").write_text("*\n", encoding="utf-8")
+        tally, settings = self.ledger.tally(), self._settings
+        evals = len({key[1:3] for key in self.ledger.selected})
+        line = (
+            f"contextbench: {tally.planned} attempts planned (evals {evals}, models {len(settings.models)}, "
+        )
+        line += f"trials {settings.trials})"
+        if tally.done_earlier:
+            line += f", {tally.done_earlier} of them already saved"
+        if settings.budget_usd:
+            line += f", budget ${settings.budget_usd:g}"
+        return [f"{line}; saving to {self.shown_path}"]
+
+    @property
+    def shown_path(self) -> Path:
+        path, here = self.ledger.path, self._config.invocation_params.dir
+        return path.relative_to(here) if path.is_relative_to(here) else path
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        from pytest_contextbench.plugin.remote_ledger import serve
+
+        channel = node.workerinput[CHANNEL] = node.gateway.newchannel()
+        serve(self.ledger, channel)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_node_collection_finished(self) -> None:
+        if terminal := self._config.pluginmanager.get_plugin("terminalreporter"):
+            for line in self.pytest_report_collectionfinish():
+                terminal.write_line(line)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, node: Any, error: object) -> None:
+        if getattr(node, "workeroutput", {}).get("exitstatus") == pytest.ExitCode.INTERRUPTED:
+            self.ledger.stop("interrupted", True)
+        self.ledger.worker_gone(node.gateway.id)
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        self._failures += report.failed
+        # xdist lets other workers finish their queues after -x.
+        if 0 < (self._config.option.maxfail or 0) <= self._failures:
+            self.ledger.stop(f"stopping after {self._failures} failures", True)
+
+    def pytest_keyboard_interrupt(self) -> None:
+        self.ledger.stop("interrupted", True)
+
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_sessionfinish(self) -> Generator[None]:
+        # After the yield, xdist has shut its workers down and nothing more can arrive.
+        try:
+            yield
+            if self.ledger.manifest is not None:
+                self.notes = [line for watcher in self.watchers for line in watcher.finish()]
+        finally:
+            self.ledger.close()
+
+    def pytest_unconfigure(self) -> None:
+        self.ledger.close()
+
+
+def _run_directory(config: pytest.Config) -> Path:
+    given, resume = value(config, "run"), value(config, "resume")
+    if given:
+        path: Path = config.invocation_params.dir / Path(given).expanduser()
+        if resume and not path.is_dir():
+            # A typing slip here would otherwise pay for the whole run again.
+            raise pytest.UsageError(f"--eval-resume: there is no folder {path}")
+        return path
+    runs = config.rootpath / _RUNS
+    if not resume:
+        return runs / f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{uuid4().hex[:4]}"
+    latest = max(runs.glob(f"*/{MANIFEST}"), key=lambda manifest: manifest.stat().st_mtime, default=None)
+    if latest is None:
+        raise pytest.UsageError(f"--eval-resume: there is no run in {runs}; name one with --eval-run")
+    return latest.parent

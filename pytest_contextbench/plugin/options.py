@@ -1,0 +1,111 @@
+"""The flags and ini keys.
+
+Projects that use deepagents often define `--model` or `--eval-category` themselves, and a second definition
+kills pytest. So each flag is registered as `--contextbench-NAME`, and under its usual spelling only when that
+is typed and no conftest has claimed it.
+"""
+
+from __future__ import annotations
+
+import argparse
+from contextlib import suppress
+from typing import Any, Literal, NamedTuple
+
+import pytest
+
+
+class _Option(NamedTuple):
+    flag: str
+    metavar: str | None
+    """None for a switch."""
+    help: str
+    repeat: bool = False
+    ini: Literal["string", "int", "float", "linelist"] | None = None
+
+    @property
+    def name(self) -> str:
+        return self.flag.removeprefix("--").removeprefix("evals-").removeprefix("eval-").replace("-", "_")
+
+
+_OPTIONS = (
+    _Option("--model", "SPEC", "provider:name, or the free self-checks reference and idle", repeat=True),
+    _Option("--eval-category", "NAME", "run only this category", repeat=True),
+    _Option("--eval-category-exclude", "NAME", "leave out this category", repeat=True),
+    _Option("--eval-tier", "NAME", "run only this tier: baseline or hillclimb", repeat=True),
+    _Option("--eval-subset", "FILE", "run only the tasks of a calibration file, or of langchain-30"),
+    _Option("--eval-shard", "I/N", "run the Ith of N even parts, counting from 1"),
+    _Option("--eval-trials", "K", "attempts at each eval (default 1)", ini="int"),
+    _Option("--eval-concurrency", "N", "attempts in flight in each process (default 8)", ini="int"),
+    _Option(
+        "--eval-judge", "MODEL", "a model, or rules (default: JUDGE_MODELS, else gpt-5.6-luna)", ini="string"
+    ),
+    _Option(
+        "--eval-judge-errors",
+        "error|zero",
+        "what a failed judge call counts as (default error)",
+        ini="string",
+    ),
+    _Option("--eval-agent", "MODULE:FACTORY", "your own agent, built from model and backend", ini="string"),
+    _Option("--eval-tools", "files|shell", "the agent's tools (default files)", ini="string"),
+    _Option("--eval-sandbox", "MODULE:FACTORY", "your own sandbox for --eval-tools shell", ini="string"),
+    _Option("--eval-max-steps", "N", "model calls allowed in an attempt (default 100)", ini="int"),
+    _Option("--eval-timeout", "SECONDS", "time allowed for an attempt (default 1800)", ini="float"),
+    _Option("--eval-budget", "USD", "stop the run when it has cost this much", ini="float"),
+    _Option("--eval-price", "MODEL=IN,OUT[,CACHED]", "USD for a million tokens", repeat=True, ini="linelist"),
+    _Option("--eval-model-kwargs", "JSON", "keyword arguments for the model", ini="string"),
+    _Option("--openai-reasoning-effort", "EFFORT", "reasoning effort for openai: models"),
+    _Option("--openrouter-provider", "NAMES", "comma-separated providers allowed for openrouter: models"),
+    _Option("--openrouter-allow-fallbacks", None, "let OpenRouter go beyond --openrouter-provider"),
+    _Option("--eval-run", "DIR", "the run directory (default: a new one in .contextbench/)"),
+    _Option("--eval-resume", None, "run only what is missing or errored in --eval-run, or in the latest run"),
+    _Option("--eval-experiment", "NAME", "runs with one name share a LangSmith experiment for each model"),
+    _Option("--eval-min-correctness", "X", "wrong answers fail the run only below X (0 to 1)", ini="float"),
+    _Option(
+        "--evals-report-file", "PATH", "write the JSON report here; with several models, include {model}"
+    ),
+)
+
+SELECTING = ("category", "category_exclude", "tier", "subset", "shard")
+_GROUP = (
+    "contextbench",
+    "Deep Agent evals (if a conftest claims a flag, write --contextbench-model and so on)",
+)
+
+
+def add_prefixed(parser: pytest.Parser) -> None:
+    for option in _OPTIONS:
+        _add(parser, option, f"--contextbench-{option.name.replace('_', '-')}", argparse.SUPPRESS)
+        if option.ini:
+            parser.addini(f"eval_{option.name}", option.help, type=option.ini, default=None)
+
+
+def add_unclaimed(parser: pytest.Parser, args: list[str]) -> None:
+    typed = {str(arg).partition("=")[0] for arg in args}
+    for option in _OPTIONS:
+        if typed & {option.flag, "-h", "--help"}:
+            with suppress(ValueError, argparse.ArgumentError):
+                _add(parser, option, option.flag, option.help + (" (repeatable)" if option.repeat else ""))
+
+
+def value(config: pytest.Config, name: str) -> Any:
+    """The flag's value, else the ini key's, else None."""
+    given = config.getoption(f"contextbench_{name}")
+    if given is None and any(option.name == name and option.ini for option in _OPTIONS):
+        try:
+            return config.getini(f"eval_{name}")
+        except (TypeError, ValueError) as error:
+            raise pytest.UsageError(f"the ini key eval_{name}: {error}") from None
+    return given
+
+
+def flag(name: str) -> str:
+    return next(option.flag for option in _OPTIONS if option.name == name)
+
+
+def _add(parser: pytest.Parser, option: _Option, spelling: str, text: str) -> None:
+    how: dict[str, Any] = {"action": "store_true"}
+    if option.metavar:
+        how = {"action": "append" if option.repeat else "store", "metavar": option.metavar}
+    parser.getgroup(*_GROUP).addoption(
+        spelling, dest=f"contextbench_{option.name}", default=None, help=text, **how
+    )

@@ -1,0 +1,99 @@
+"""Gives a Python eval the same record, resume and error handling as a case."""
+
+from __future__ import annotations
+
+import traceback
+from collections.abc import Generator
+from typing import NoReturn
+
+import pytest
+
+from pytest_contextbench.plugin.collection import EXECUTOR
+from pytest_contextbench.plugin.execution import RESULT
+from pytest_contextbench.plugin.identity import blank_of
+from pytest_contextbench.plugin.marks import skip_with_hint
+from pytest_contextbench.reports.failure import failure_text
+from pytest_contextbench.results.attempt import Attempt
+from pytest_contextbench.running.ledger import RunStoppedError
+from pytest_contextbench.running.python_eval import PythonEval
+from pytest_contextbench.running.scripted import CannotRunError
+
+_EVALUATION = pytest.StashKey[PythonEval]()
+
+
+def begin(item: pytest.Item) -> PythonEval:
+    executor = item.config.stash[EXECUTOR]
+    if executor.settings.toolset != "files":
+        skip_with_hint("Python evals use the file tools, so they run only under --eval-tools files")
+    blank = blank_of(item)
+    entry = executor.claim(item, blank)
+    if entry.state == "stopped":
+        executor.stop_session(item, entry.stop_reason)
+    if entry.state == "taken":
+        skip_with_hint("another worker is running this eval")
+    evaluation = PythonEval(executor.engine, blank, entry.attempt if entry.state == "granted" else None)
+    if entry.state == "done" and entry.attempt is not None:
+        item.stash[RESULT] = entry.attempt
+        evaluation.forbid_calls("this eval's result is already saved in the run")
+    else:
+        item.stash[_EVALUATION] = evaluation
+    return evaluation
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> bool | None:
+    """Report a saved result instead of running the test again."""
+    if (attempt := pyfuncitem.stash.get(RESULT, None)) is None:
+        return None
+    if attempt.status != "passed":
+        _fail(pyfuncitem, attempt)
+    return True
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_setup(item: pytest.Item) -> Generator[None]:
+    """A fixture may run the agent too."""
+    try:
+        yield
+    except CannotRunError as error:
+        skip_with_hint(str(error))
+    except RunStoppedError as error:
+        if RESULT in item.stash:
+            skip_with_hint(str(error))
+        item.config.stash[EXECUTOR].stop_session(item, str(error))
+
+
+@pytest.hookimpl(wrapper=True, trylast=True)
+def pytest_runtest_call(item: pytest.Item) -> Generator[None]:
+    if (evaluation := item.stash.get(_EVALUATION, None)) is None or RESULT in item.stash:
+        return (yield)
+    executor = item.config.stash[EXECUTOR]
+    error: BaseException | None = None
+    try:
+        yield
+    except CannotRunError as reason:
+        skip_with_hint(str(reason))
+    except pytest.exit.Exception:
+        raise
+    except (Exception, pytest.fail.Exception) as raised:
+        error = raised
+    message = "".join(traceback.format_exception_only(error)).strip()[:4000] if error else ""
+    try:
+        attempt = item.stash[RESULT] = evaluation.finish(error, message)
+    except RunStoppedError as stop:
+        executor.stop_session(item, str(stop))
+    if error is not None and attempt.reason in ("assertion", "setup"):
+        # pytest's own account shows the line that failed, which the record cannot.
+        item.add_report_section(
+            "call", "eval", failure_text(attempt.but(message=""), executor.books.trajectory(attempt))
+        )
+        raise error
+    if attempt.status != "passed":
+        _fail(item, attempt)
+    return None
+
+
+def _fail(item: pytest.Item, attempt: Attempt) -> NoReturn:
+    trajectory = item.config.stash[EXECUTOR].books.trajectory(attempt)
+    # From None: the provider's exception may quote a key, and would be printed as the context.
+    raise pytest.fail.Exception(failure_text(attempt, trajectory), pytrace=False) from None

@@ -1,0 +1,88 @@
+"""Selects evals by category, tier, subset and shard."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import re
+from collections.abc import Iterable
+
+import pytest
+
+from pytest_contextbench.errors import UserError
+from pytest_contextbench.plugin.identity import TIERS, category_of, key_of, tier_of
+from pytest_contextbench.plugin.marks import is_eval
+from pytest_contextbench.plugin.options import flag, value
+from pytest_contextbench.results.attempt import CATEGORIES
+from pytest_contextbench.results.manifest import Shard
+from pytest_contextbench.suites.subsets import load_subset
+
+SHARD = pytest.StashKey[Shard]()
+
+
+def select(config: pytest.Config, items: list[pytest.Item], collected: list[pytest.Item]) -> None:
+    # Names are checked against all that was collected, so that -k does not make a good one unknown.
+    collected = [item for item in collected if is_eval(item)]
+    known = [*CATEGORIES, *sorted({category_of(item) for item in collected} - set(CATEGORIES))]
+    wanted, unwanted = _names(config, "category", known), _names(config, "category_exclude", known)
+    tiers, subset = _names(config, "tier", TIERS), _subset(config, collected)
+
+    def chosen(item: pytest.Item) -> bool:
+        if not is_eval(item):
+            return not (wanted or tiers or subset)
+        category, tier = category_of(item), tier_of(item)
+        in_subset = not subset or key_of(item).case_id in subset
+        return (
+            category in (wanted or known)
+            and category not in unwanted
+            and tier in (tiers or TIERS)
+            and in_subset
+        )
+
+    kept = _shard(config, [item for item in items if chosen(item)])
+    if len(kept) < len(items):
+        staying = set(kept)
+        config.hook.pytest_deselected(items=[item for item in items if item not in staying])
+        items[:] = kept
+
+
+def _names(config: pytest.Config, option: str, known: Iterable[str]) -> set[str]:
+    names = {
+        name.strip() for given in value(config, option) or () for name in given.split(",") if name.strip()
+    }
+    if unknown := sorted(names - set(known)):
+        raise pytest.UsageError(
+            f"{flag(option)}: unknown value {unknown[0]!r}; the known ones are {', '.join(known)}"
+        )
+    return names
+
+
+def _subset(config: pytest.Config, collected: list[pytest.Item]) -> set[str]:
+    if not (name := value(config, "subset")):
+        return set()
+    try:
+        ids = set(load_subset(name))
+    except UserError as error:
+        raise pytest.UsageError(f"--eval-subset: {error}") from None
+    if missing := sorted(ids - {key_of(item).case_id for item in collected}):
+        raise pytest.UsageError(
+            f"--eval-subset: {len(missing)} of its {len(ids)} tasks were not found, such as {missing[0]}; "
+            "check the paths given, and that the data is fetched"
+        )
+    return ids
+
+
+def _shard(config: pytest.Config, items: list[pytest.Item]) -> list[pytest.Item]:
+    if not (given := value(config, "shard")):
+        return items
+    match = re.fullmatch(r"(\d+)/(\d+)", given.strip())
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise pytest.UsageError(f"--eval-shard must be I/N with I from 1 to N, such as 1/4, not {given!r}")
+    number, of = int(match[1]), int(match[2])
+    # Sorted and without the model, so that neither the order of collection nor the matrix changes the split.
+    units = {item: key_of(item)[1:] for item in items if is_eval(item)}
+    ordered = sorted(set(units.values()))
+    digest = hashlib.sha256(json.dumps(ordered).encode()).hexdigest()
+    config.stash[SHARD] = Shard(number=number, of=of, selection=digest)
+    ours = set(ordered[number - 1 :: of])
+    return [item for item in items if item not in units or units[item] in ours]

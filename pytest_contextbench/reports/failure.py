@@ -1,0 +1,56 @@
+"""The account of one attempt that did not pass, in place of a traceback."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Sequence
+
+from pytest_contextbench.reports.plain import inert, one_line
+from pytest_contextbench.results.attempt import Attempt
+from pytest_contextbench.results.trajectory import Step, Trajectory
+
+_HEAD, _TAIL = 12, 8
+
+
+def headline(attempt: Attempt) -> str:
+    if attempt.reason == "wrong_answer":
+        return f"expected {one_line(attempt.expected or '', 80)}, got {one_line(attempt.answer or '', 80)}"
+    return one_line(attempt.message, 300)
+
+
+def failure_text(attempt: Attempt, trajectory: Trajectory | None = None) -> str:
+    kind = (
+        f"error ({attempt.reason}), not counted as a wrong answer" if attempt.status == "error" else "failed"
+    )
+    cause = attempt.cause
+    fields = {
+        "Question": attempt.question if len(attempt.question) <= 1000 else "..." + attempt.question[-1000:],
+        "Expected": attempt.expected,
+        "Answer": attempt.answer and attempt.answer[:1000],
+        "Judge": attempt.rationale and f"{attempt.judge} gave {attempt.score}: {attempt.rationale[:1000]}",
+        "Key": attempt.key_note and f"disputed ({attempt.key_status}): {attempt.key_note}",
+        "Cause": cause and "\n".join([f"{cause.name}: {cause.summary}", *cause.details]),
+        "Detail": attempt.message if inert(attempt.message) != headline(attempt) else "",
+    }
+    lines = [kind + headline(attempt), ""]
+    for name, value in fields.items():
+        if value:
+            lines.append(f"{name + ':':<10}" + inert(value.strip()).replace("\n", "\n" + " " * 10))
+    if trajectory and trajectory.steps:
+        steps = list(_outline(trajectory.steps, "  "))
+        if (hidden := len(steps) - _HEAD - _TAIL) > 1:
+            steps[_HEAD:-_TAIL] = [f"  ... {hidden} more lines ..."]
+        work = f"steps {attempt.steps}, tool calls {attempt.tool_calls}, {attempt.latency_s:.1f} s"
+        lines += [f"Trajectory ({work}):", *steps]
+    return "\n".join(lines)
+
+
+def _outline(steps: Sequence[Step], indent: str) -> Iterator[str]:
+    for number, step in enumerate(steps, 1):
+        if not step.tool_calls:
+            yield f"{indent}{number}. {'summarises' if step.is_summary else 'says'}: {one_line(step.text, 140)}"
+        for call in step.tool_calls:
+            args = ", ".join(f"{k}={json.dumps(v, ensure_ascii=False)}" for k, v in call.args.items())
+            result = "(no result)" if call.result is None else one_line(call.result, 60)
+            yield f"{indent}{number}. {one_line(call.name, 40)}({one_line(args, 100)}) -> {result}"
+            yield from _outline(call.steps, indent + "    ")
