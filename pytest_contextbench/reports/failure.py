@@ -19,9 +19,7 @@ def headline(attempt: Attempt) -> str:
 
 
 def failure_text(attempt: Attempt, trajectory: Trajectory | None = None) -> str:
-    kind = (
-        f"error ({attempt.reason}), not counted as a wrong answer" if attempt.status == "error" else "failed"
-    )
+    kind = f"{attempt.reason} error, not a wrong answer: " if attempt.status == "error" else ""
     cause = attempt.cause
     fields = {
         "Question": attempt.question if len(attempt.question) <= 1000 else "..." + attempt.question[-1000:],
@@ -48,7 +46,7 @@ def failure_text(attempt: Attempt, trajectory: Trajectory | None = None) -> str:
 def _outline(steps: Sequence[Step], indent: str) -> Iterator[str]:
     for number, step in enumerate(steps, 1):
         if not step.tool_calls:
-            yield f"{indent}{number}. {'summarises' if step.is_summary else 'says'}: {one_line(step.text, 140)}"
+            yield f"{indent}{number}. {'summary' if step.is_summary else 'says'}: {one_line(step.text, 140)}"
         for call in step.tool_calls:
             args = ", ".join(f"{k}={json.dumps(v, ensure_ascii=False)}" for k, v in call.args.items())
             result = "(no result)" if call.result is None else one_line(call.result, 60)
