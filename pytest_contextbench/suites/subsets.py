@@ -1,12 +1,16 @@
-"""Named selections of cases."""
+"""Named selections of cases, and the calibration files that hold them."""
 
 from __future__ import annotations
 
 import json
+from collections import Counter
 from pathlib import Path
+from typing import Any
 
 from pytest_contextbench.errors import UserError
 from pytest_contextbench.suites.text import read_text
+
+MEASURED_TIERS = ("easy", "medium", "hard")
 
 # The sample that LangChain calibrated: libs/evals/datasets/context-retrieval-evals in
 # langchain-ai/deepagents at 23b83ad50f63d241d0069a3dc426d43b211adf2e.
@@ -20,11 +24,37 @@ def load_subset(name_or_path: str) -> tuple[str, ...]:
     path = Path(name_or_path)
     if not path.is_file():
         raise UserError(f"{path}: no such subset; give `langchain-30` or a calibration file")
+    return tuple(_read_tasks(path))
+
+
+def load_tiers(path: Path) -> dict[str, str]:
+    """The tier of each case id in a calibration file."""
+    tiers = {}
+    for case_id, task in _read_tasks(path).items():
+        given = task.get("tier") if isinstance(task, dict) else None
+        tiers[case_id] = str(given).strip().lower()
+        if tiers[case_id] not in MEASURED_TIERS:
+            problem = "has no tier" if given is None else f"has the unknown tier {given!r}"
+            raise UserError(f'{path}: {case_id} {problem}; write {{"tier": "{"|".join(MEASURED_TIERS)}"}}')
+    return tiers
+
+
+def _read_tasks(path: Path) -> dict[str, Any]:
     try:
-        data = json.loads(read_text(path))
+        data = json.loads(read_text(path), object_pairs_hook=_trimmed_keys)
     except json.JSONDecodeError as error:
         raise UserError(f"{path}:{error.lineno}: invalid JSON: {error.msg}") from None
+    except (ValueError, RecursionError) as error:
+        raise UserError(f"{path}: invalid JSON: {error}") from None
     tasks = data.get("tasks") if isinstance(data, dict) else None
     if not tasks or not isinstance(tasks, dict):
         raise UserError(f'{path}: expected {{"tasks": {{"<case id>": {{...}}}}}} with at least one task')
-    return tuple(tasks)
+    return tasks
+
+
+def _trimmed_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Ids are trimmed as a suite's are. Of two entries for one id, neither is picked in silence."""
+    for key, count in Counter(key.strip() for key, _ in pairs).items():
+        if count > 1:
+            raise ValueError(f"the key {key!r} is given twice")
+    return {key.strip(): value for key, value in pairs}

@@ -1,0 +1,1 @@
+"""Exports a suite as tasks for Harbor."""
