@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import Any
 
 from deepagents.backends import protocol
 
@@ -40,6 +42,9 @@ class CurrentBackend(protocol.BackendProtocol):
     def grep(
         self, pattern: str, path: str | None = None, glob: str | None = None, *, max_count: int | None = None
     ) -> protocol.GrepResult:
+        # Some sandbox packages predate this argument; deepagents then trims the result itself.
+        if "max_count" not in inspect.signature(self.target.grep).parameters:
+            return self.target.grep(pattern, path, glob)
         return self.target.grep(pattern, path, glob, max_count=max_count)
 
     def glob(self, pattern: str, path: str | None = None) -> protocol.GlobResult:
@@ -54,10 +59,37 @@ class CurrentBackend(protocol.BackendProtocol):
         return self.target.edit(file_path, old_string, new_string, replace_all)
 
     def delete(self, file_path: str) -> protocol.DeleteResult:
-        return self.target.delete(file_path)
+        try:
+            return self.target.delete(file_path)
+        except NotImplementedError:
+            return protocol.DeleteResult(error="Error: this backend cannot delete files")
 
     def upload_files(self, files: list[tuple[str, bytes]]) -> list[protocol.FileUploadResponse]:
         return self.target.upload_files(files)
 
     def download_files(self, paths: list[str]) -> list[protocol.FileDownloadResponse]:
         return self.target.download_files(paths)
+
+
+class CurrentSandbox(CurrentBackend, protocol.SandboxBackendProtocol):
+    """A class of its own, because deepagents offers `execute` by the backend's type."""
+
+    @property
+    def id(self) -> str:
+        return self._sandbox.id
+
+    def execute(self, command: str, *, timeout: int | None = None) -> protocol.ExecuteResponse:
+        return self._sandbox.execute(command, **self._timeout(timeout))
+
+    async def aexecute(self, command: str, *, timeout: int | None = None) -> protocol.ExecuteResponse:
+        return await self._sandbox.aexecute(command, **self._timeout(timeout))
+
+    @property
+    def _sandbox(self) -> protocol.SandboxBackendProtocol:
+        sandbox = self.target
+        assert isinstance(sandbox, protocol.SandboxBackendProtocol)
+        return sandbox
+
+    def _timeout(self, timeout: int | None) -> dict[str, Any]:
+        accepted = timeout is not None and protocol.execute_accepts_timeout(type(self._sandbox))
+        return {"timeout": timeout} if accepted else {}

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import base64
+import errno
 import posixpath
 import threading
 from collections.abc import Iterator, Mapping, MutableMapping
-from itertools import islice
 
 from deepagents.backends import protocol
 from deepagents.backends.utils import (
@@ -16,6 +16,7 @@ from deepagents.backends.utils import (
     slice_read_response,
 )
 
+from pytest_contextbench.running.stores import Listing, MemoryStore, Store, is_within, os_error
 from pytest_contextbench.suites.case import CORPUS_DIR
 
 # read_file hands these to the model as base64 blocks, not as lines.
@@ -23,6 +24,9 @@ _MEDIA = (
     "png jpeg jpg webp gif heic heif mp4 mpeg mov avi flv mpg webm wmv "
     "3gpp wav mp3 aiff aac ogg flac pdf ppt pptx mkv"
 )
+# These bound one search's memory, whatever an agent has written and however many matches it asks for.
+_MAX_MATCHES = 200_000
+_MAX_OWN_BYTES_SEARCHED = 128 * 2**20
 
 
 class Workspace(protocol.BackendProtocol):
@@ -31,29 +35,37 @@ class Workspace(protocol.BackendProtocol):
     deepagents' disk backend is not used, because its grep depends on ripgrep and on file sizes.
     """
 
-    def __init__(self, own: MutableMapping[str, bytes], corpus: Mapping[str, bytes] | None = None) -> None:
-        self._own = own
-        self._corpus = corpus
-        # Parallel tool calls run in threads, where two edits of one file could lose one of them.
-        self._editing = threading.Lock()
+    def __init__(
+        self, own: MutableMapping[str, bytes] | Store, corpus: Mapping[str, bytes] | None = None
+    ) -> None:
+        self._own = MemoryStore(own) if isinstance(own, MutableMapping) else own
+        self._corpus = {f"{CORPUS_DIR}/{name}": content for name, content in (corpus or {}).items()}
+        # Parallel tool calls run in threads, where two changes to one file could lose one of them.
+        self._changing = threading.RLock()
 
     def ls(self, path: str) -> protocol.LsResult:
         folder = _absolute(path)
-        inside = self._under(folder)
-        if folder in inside:
+        found = self._find(folder, deep=False)
+        if folder != "/" and folder in found.paths:
             return protocol.LsResult(error=f"Path '{path}': not_a_directory")
-        if not inside and folder != "/":
+        if folder != "/" and not found.paths and found.complete:
             return protocol.LsResult(error=f"Path '{path}': path_not_found")
         entries: dict[str, protocol.FileInfo] = {}
-        for file, relative in inside.items():
-            name, slash, _ = relative.partition("/")
-            child = posixpath.join(folder, name) + slash
-            entries[child] = {"path": child, "is_dir": child != file}
-        return protocol.LsResult(entries=list(entries.values()))
+        for each in found.paths:
+            name, slash, _ = _relative(each, folder).partition("/")
+            if name:
+                child = posixpath.join(folder, name) + slash
+                entries[child] = {"path": child, "is_dir": bool(slash)}
+        error = None if found.complete else f"Path '{path}' is unreadable or too large to list in full"
+        return protocol.LsResult(error=error, entries=list(entries.values()))
 
     def read(self, file_path: str, offset: int = 0, limit: int = 2000) -> protocol.ReadResult:
-        if (content := self._get(file_path)) is None:
+        try:
+            content = self._get(file_path)
+        except FileNotFoundError:
             return protocol.ReadResult(error=f"File '{file_path}' not found")
+        except OSError as error:
+            return protocol.ReadResult(error=f"Error reading file '{file_path}': {error.strerror}")
         if _is_media(file_path):
             return protocol.ReadResult(
                 file_data={"content": base64.b64encode(content).decode(), "encoding": "base64"}
@@ -66,26 +78,29 @@ class Workspace(protocol.BackendProtocol):
         self, pattern: str, path: str | None = None, glob: str | None = None, *, max_count: int | None = None
     ) -> protocol.GrepResult:
         try:
-            files = self._matching(path, glob)
+            files = self._matching(path, glob or None)
         except InvalidGlobPatternError as error:
             return protocol.GrepResult(error=str(error), matches=[])
-        needle = pattern.encode(errors="replace")
-        found: Iterator[protocol.GrepMatch] = (
-            {"path": file, "line": number, "text": text}
-            for file in files
-            if not _is_media(file)
-            for number, text in _lines_with(needle, self._get(file) or b"")
-        )
-        matches = list(found if max_count is None else islice(found, max(max_count, 0)))
-        return protocol.GrepResult(matches=matches, truncated=next(found, None) is not None)
+        needle = pattern.encode(errors="surrogatepass")
+        most = _MAX_MATCHES if max_count is None else min(max_count, _MAX_MATCHES)
+        matches: list[protocol.GrepMatch] = []
+        skipped: list[str] = []
+        for file, content in self._texts(files.paths, skipped):
+            for number, text in _lines_with(needle, content):
+                if len(matches) >= most:
+                    return protocol.GrepResult(matches=matches, truncated=True)
+                matches.append({"path": file, "line": number, "text": text})
+        note = f"{len(skipped)} file(s) could not be searched, such as {skipped[0]}" if skipped else None
+        return protocol.GrepResult(error=note, matches=matches, truncated=not files.complete)
 
     def glob(self, pattern: str, path: str | None = None) -> protocol.GlobResult:
         try:
-            return protocol.GlobResult(
-                matches=[{"path": f, "is_dir": False} for f in self._matching(path, pattern)]
-            )
+            files = self._matching(path, pattern)
         except InvalidGlobPatternError as error:
             return protocol.GlobResult(error=str(error))
+        return protocol.GlobResult(
+            matches=[{"path": file, "is_dir": False} for file in files.paths], truncated=not files.complete
+        )
 
     def write(self, file_path: str, content: str) -> protocol.WriteResult:
         if refusal := self._put(file_path, content.encode(errors="replace")):
@@ -95,78 +110,110 @@ class Workspace(protocol.BackendProtocol):
     def edit(
         self, file_path: str, old_string: str, new_string: str, replace_all: bool = False
     ) -> protocol.EditResult:
-        with self._editing:
-            return self._edit(file_path, old_string, new_string, replace_all)
-
-    def _edit(
-        self, file_path: str, old_string: str, new_string: str, replace_all: bool
-    ) -> protocol.EditResult:
-        if (content := self._get(file_path)) is None:
-            return protocol.EditResult(error=f"Error: File '{file_path}' not found")
-        result = perform_string_replacement(
-            content.decode(errors="replace"), old_string, new_string, replace_all
-        )
-        if isinstance(result, str):
-            return protocol.EditResult(error=result)
-        if refusal := self._put(file_path, result[0].encode(errors="replace")):
-            return protocol.EditResult(error=f"Error editing file '{file_path}': {refusal}")
-        return protocol.EditResult(path=file_path, occurrences=result[1])
+        with self._changing:
+            try:
+                text = self._get(file_path).decode()
+            except FileNotFoundError:
+                return protocol.EditResult(error=f"Error: File '{file_path}' not found")
+            except (OSError, UnicodeDecodeError) as error:
+                reason = error.strerror if isinstance(error, OSError) else "it is not UTF-8 text"
+                return protocol.EditResult(error=f"Error editing file '{file_path}': {reason}")
+            # read_file shows every line end as \n, so that is what a model quotes.
+            result = perform_string_replacement(_lf(text), _lf(old_string), _lf(new_string), replace_all)
+            if isinstance(result, str):
+                return protocol.EditResult(error=result)
+            if refusal := self._put(file_path, result[0].encode(errors="replace")):
+                return protocol.EditResult(error=f"Error editing file '{file_path}': {refusal}")
+            return protocol.EditResult(path=file_path, occurrences=result[1])
 
     def delete(self, file_path: str) -> protocol.DeleteResult:
-        files = self._under(_absolute(file_path))
-        if not files:
-            return protocol.DeleteResult(error=f"Error: '{file_path}' not found")
-        if any(self._in_corpus(file) for file in files):
-            return protocol.DeleteResult(error=f"Error deleting '{file_path}': {CORPUS_DIR} is read-only")
-        for file in files:
-            self._own.pop(file, None)
+        path = _absolute(file_path)
+        with self._changing:
+            if not (found := self._find(path, deep=False).paths):
+                return protocol.DeleteResult(error=f"Error: '{file_path}' not found")
+            if any(map(self._in_corpus, found)):
+                return protocol.DeleteResult(error=f"Error deleting '{file_path}': {CORPUS_DIR} is read-only")
+            try:
+                self._own.remove(path)
+            except OSError as error:
+                return protocol.DeleteResult(error=f"Error deleting '{file_path}': {error.strerror}")
         return protocol.DeleteResult(path=file_path)
 
     def upload_files(self, files: list[tuple[str, bytes]]) -> list[protocol.FileUploadResponse]:
         return [protocol.FileUploadResponse(path, self._put(path, content)) for path, content in files]
 
     def download_files(self, paths: list[str]) -> list[protocol.FileDownloadResponse]:
-        return [
-            protocol.FileDownloadResponse(path, content, protocol.FILE_NOT_FOUND if content is None else None)
-            for path, content in zip(paths, map(self._get, paths), strict=True)
-        ]
+        return [self._download(path) for path in paths]
+
+    def _download(self, path: str) -> protocol.FileDownloadResponse:
+        try:
+            return protocol.FileDownloadResponse(path, self._get(path))
+        except FileNotFoundError:
+            return protocol.FileDownloadResponse(path, error=protocol.FILE_NOT_FOUND)
+        except OSError as error:
+            return protocol.FileDownloadResponse(path, error=error.strerror)
 
     def _in_corpus(self, path: str) -> bool:
-        return self._corpus is not None and f"{path}/".startswith(f"{CORPUS_DIR}/")
+        return bool(self._corpus) and is_within(path, CORPUS_DIR)
 
-    def _get(self, path: str) -> bytes | None:
+    def _get(self, path: str) -> bytes:
         path = _absolute(path)
-        if self._corpus is not None and self._in_corpus(path):
-            return self._corpus.get(path.removeprefix(f"{CORPUS_DIR}/"))
-        return self._own.get(path)
+        if not self._in_corpus(path):
+            return self._own.read(path)
+        if path not in self._corpus:
+            raise os_error(errno.ENOENT)
+        return self._corpus[path]
 
     def _put(self, path: str, content: bytes) -> str | None:
         """Store the file, or say why not."""
         path = _absolute(path)
         if self._in_corpus(path):
             return f"{CORPUS_DIR} is read-only"
-        if path == "/" or self._under(path).keys() - {path}:
-            return "it is a directory"
-        try:
-            self._own[path] = content
-        except OSError as error:
-            return error.strerror
+        with self._changing:
+            if path == "/" or set(self._find(path, deep=False).paths) - {path}:
+                return "it is a directory"
+            try:
+                self._own.write(path, content)
+            except OSError as error:
+                return error.strerror
         return None
 
-    def _under(self, path: str) -> dict[str, str]:
-        """The files at or below a path, in order, each with its name relative to that path."""
-        prefix = path.rstrip("/") + "/"
-        files = sorted([*self._own, *(f"{CORPUS_DIR}/{name}" for name in self._corpus or ())])
-        if path in files:
-            return {path: posixpath.basename(path)}
-        return {file: file.removeprefix(prefix) for file in files if file.startswith(prefix)}
+    def _find(self, path: str, *, deep: bool) -> Listing:
+        own = Listing() if self._in_corpus(path) else self._own.find(path, deep=deep)
+        return Listing(sorted([*own.paths, *(f for f in self._corpus if is_within(f, path))]), own.complete)
 
-    def _matching(self, path: str | None, pattern: str | None) -> list[str]:
-        files = self._under(_absolute(path or "/"))
-        if not pattern:
-            return list(files)
-        matches = compile_grep_include_glob(pattern)
-        return [file for file, relative in files.items() if matches(relative)]
+    def _matching(self, path: str | None, pattern: str | None) -> Listing:
+        root = _absolute(path or "/")
+        found = self._find(root, deep=True)
+        files = [each for each in found.paths if not each.endswith("/")]
+        if pattern is not None:
+            matches = compile_grep_include_glob(pattern)
+            files = [file for file in files if matches(_relative(file, root))]
+        return Listing(files, found.complete)
+
+    def _texts(self, files: list[str], skipped: list[str]) -> Iterator[tuple[str, bytes]]:
+        """Each file that can be searched, with its content. The others are added to `skipped`."""
+        budget = _MAX_OWN_BYTES_SEARCHED
+        for file in files:
+            if _is_media(file):
+                continue
+            if file in self._corpus:
+                yield file, self._corpus[file]
+            elif budget <= 0:
+                skipped.append(f"{file}: too much to search at once")
+            elif (own := self._download(file)).content is None:
+                skipped.append(f"{file}: {own.error}")
+            else:
+                budget -= len(own.content)
+                yield file, own.content
+
+
+def _relative(path: str, root: str) -> str:
+    return posixpath.basename(path) if path == root else path.removeprefix(root.rstrip("/") + "/")
+
+
+def _lf(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _absolute(path: str) -> str:

@@ -1,0 +1,1 @@
+"""The sandboxes behind `--eval-tools shell`: bubblewrap, or the user's own."""

@@ -1,0 +1,79 @@
+"""What a command sees of the host: programs and libraries, read-only, and nothing of the user's."""
+
+from __future__ import annotations
+
+import os
+import site
+import sys
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+# Not all of /usr: projects often live in /usr/src or /usr/local/src.
+_PROGRAMS = ("bin", "sbin", "lib", "lib32", "lib64", "libexec")
+_SHOWN = (
+    *(f"{prefix}/{name}" for prefix in ("", "/usr", "/usr/local") for name in _PROGRAMS),
+    *("/usr/share", "/etc/alternatives", "/etc/ld.so.cache"),
+)
+_PROJECT_MARKS = (".git", "pyproject.toml", "pytest.ini", "pytest.toml", "setup.cfg", "tox.ini")
+_PYTHON = "/opt/python"
+
+RESERVED = frozenset({*_PROGRAMS, "usr", "etc", "opt", "proc", "dev"})
+"""The names in / that are not the attempt's."""
+ENVIRONMENT = {
+    "PATH": f"{_PYTHON}/bin:/usr/local/bin:/usr/bin:/bin",
+    "HOME": "/tmp",
+    "USER": "agent",
+    "LANG": "C.UTF-8",
+}
+
+
+@dataclass(frozen=True)
+class View:
+    lends_python: bool
+    """Whether to bring in the interpreter that runs pytest, for want of one among the system's programs."""
+
+    def arguments(self, private: Iterable[Path]) -> list[str]:
+        """For bwrap. The `private` folders are covered up if they lie inside a folder that is shown."""
+        arguments: list[str] = []
+        shown: dict[Path, Path] = {}
+        for path in map(Path, _SHOWN):
+            if path.is_symlink():
+                arguments += ["--symlink", str(path.readlink()), str(path)]
+            elif path.exists():
+                shown[path] = path.resolve()
+        if self.lends_python:
+            shown[Path(_PYTHON, "bin/python3")] = Path(sys.executable).resolve()
+            shown[Path(_PYTHON, sys.platlibdir)] = Path(sys.base_prefix, sys.platlibdir).resolve()
+            arguments += _python_links()
+        hidden = {folder.resolve() for folder in (*private, *_users_folders()) if os.access(folder, os.F_OK)}
+        for inside, source in shown.items():
+            arguments += ["--ro-bind", str(source), str(inside)]
+            within = {folder for folder in hidden if folder.is_relative_to(source)}
+            for folder in sorted(each for each in within if within.isdisjoint(each.parents)):
+                cover = str(inside / folder.relative_to(source))
+                arguments += ["--tmpfs", cover, "--remount-ro", cover]
+        return arguments
+
+
+def _python_links() -> list[str]:
+    arguments = ["--symlink", "python3", f"{_PYTHON}/bin/python"]
+    # An interpreter may look for its own library at the path that it was built for. Only that library
+    # goes on the search path, as the others beside it could break the system's programs.
+    for library in Path(sys.base_prefix, sys.platlibdir).glob("libpython*.so*"):
+        arguments += ["--symlink", f"../{sys.platlibdir}/{library.name}", f"{_PYTHON}/own/{library.name}"]
+    return [*arguments, "--setenv", "LD_LIBRARY_PATH", f"{_PYTHON}/own"]
+
+
+def _users_folders() -> Iterator[Path]:
+    here = Path.cwd()
+    yield here
+    yield from (
+        folder for folder in here.parents if any(os.access(folder / m, os.F_OK) for m in _PROJECT_MARKS)
+    )
+    yield from (Path(value) for name in ("HOME", "CONTEXTBENCH_DATA") if (value := os.environ.get(name)))
+    if sys.prefix != sys.base_prefix:
+        yield Path(sys.prefix)
+    # Installed packages may hold suites, and with them keys.
+    yield from map(Path, site.getsitepackages([sys.prefix, sys.base_prefix]))
+    yield Path(__file__).parents[2]
