@@ -17,13 +17,17 @@ _REFUSAL = re.compile(
     re.IGNORECASE,
 )
 _HEDGE = re.compile(
-    r"\b(?:or|either|alternatively|depending|not sure|unsure|unclear|cannot determine)\b", re.IGNORECASE
+    r"\b(?:or|either|alternatively|depending|not sure|unsure|unclear)\b"
+    r"|(?:not|n't|unable to) (?:tell|determine|decide|say)\b",
+    re.IGNORECASE,
 )
+_TIE = re.compile(r"\b(?:tie|tied|both)\b", re.IGNORECASE)
+_TIE_BROKEN = re.compile(r"\b(?:but|because|wins?|won|break\w*|broken?|older|oldest|higher)\b", re.IGNORECASE)
 _DENIED = re.compile(
     r"(?:\b(?:not|never|than|except|neither|nor|instead of|find)|n't)\s+[$€£]?$", re.IGNORECASE
 )
 _DENIAL_AFTER = re.compile(r"\s+(?:is|was)(?: not|n't| wrong| incorrect)\b", re.IGNORECASE)
-_LIST_JOINT = r"\s*(?:[,;/&|\n]|\band\b)[\s\d.)-]*(?:and\s+)?"
+_LIST_JOINT = re.compile(r"[,;/&|\n]|\band\b")
 _IN_PASSING = re.compile(r"\b(?:in|of|from|at|named|than|not|as|with|to|for)\s+(?:the\s+)?$", re.IGNORECASE)
 _FULL_NAME = re.compile(r"(?!(?:The|In|It|Answer|Final)\b)\b[A-Z][^\W\d_]+(?: [A-Z][^\W\d_]+)+")
 _UNIT = re.compile(r"\s*(?:%|(?:[a-z]+|USD|EUR|GBP)(?: [a-z]+){0,2})?")
@@ -71,7 +75,14 @@ def _as_number(key: str) -> Decimal | None:
 
 
 def _hedges(answer: str, key: str) -> bool:
-    return bool(_HEDGE.search(re.sub(re.escape(key), "", answer, flags=re.IGNORECASE)))
+    rest = re.sub(_whole(key), "", answer, flags=re.IGNORECASE)
+    return bool(_HEDGE.search(rest) or (_TIE.search(rest) and not _TIE_BROKEN.search(rest)))
+
+
+def _whole(key: str) -> str:
+    """A pattern for the key where it is not part of a longer word, name or grade such as A+."""
+    words = r"\s+".join(re.escape(word) for word in key.split())
+    return rf"(?<!{_LETTER})(?<!{_LETTER}-){words}(?!-?{_LETTER}|\+|-(?:$|[ .,]))"
 
 
 def _number_fault(question: str, key: Decimal, answer: str) -> str | None:
@@ -89,31 +100,30 @@ def _number_fault(question: str, key: Decimal, answer: str) -> str | None:
 
 
 def _text_fault(question: str, key: str, answer: str) -> str | None:
-    words = r"\s+".join(re.escape(word) for word in key.split())
-    pattern = rf"(?<!{_LETTER})(?<!{_LETTER}-){words}(?!-?{_LETTER})"
-    match = re.search(pattern, answer, re.IGNORECASE)
+    # In a sentence, a key as short as "A" must match in case, or the article would pass for it.
+    match = re.search(_whole(key), answer, re.IGNORECASE if len(key) > 2 else 0)
     if match is None:
         return "The answer does not contain the key."
     before, after = answer[: match.start()], answer[match.end() :]
-    # A list of short items, such as "Ann Lee, Bo Chan", offers candidates.
-    item = rf"{_LETTER}+(?: {_LETTER}+){{{len(key.split()) - 1}}}"
-    if re.fullmatch(rf"[\s\d.)-]*(?:{item}{_LIST_JOINT})+", before) or re.fullmatch(
-        rf"(?:{_LIST_JOINT}{item})+", after
-    ):
+    # A list of short items, such as "ann lee, bo chan", offers candidates.
+    others = [item for part in _LIST_JOINT.split(before + after) if (item := part.strip(" .)-0123456789"))]
+    shaped_alike = (
+        len(item.split()) == len(key.split()) and item.replace(" ", "").isalpha() for item in others
+    )
+    if others and all(shaped_alike) and _LIST_JOINT.search(before + after):
         return "The answer lists several candidates."
     if _FULL_NAME.fullmatch(key):
         for other in _FULL_NAME.finditer(answer):
             if key.casefold() in other[0].casefold() or other[0] in question:
                 continue
-            if other.start() < match.start() and not _IN_PASSING.search(answer[: other.start()]):
+            if other.start() < match.start() and not _IN_PASSING.search(answer[: other.start()][-20:]):
                 return f"The answer puts {other[0]} first."
-            if other.start() > match.start() and re.fullmatch(
-                _LIST_JOINT, answer[match.end() : other.start()]
-            ):
+            between = answer[match.end() : other.start()]
+            if other.start() > match.start() and not _LIST_JOINT.sub("", between).strip(" .)-0123456789"):
                 return "The answer lists several candidates."
     return _denial(answer, match)
 
 
 def _denial(answer: str, match: re.Match[str]) -> str | None:
-    denied = _DENIED.search(answer[: match.start()]) or _DENIAL_AFTER.match(answer, match.end())
+    denied = _DENIED.search(answer[: match.start()][-20:]) or _DENIAL_AFTER.match(answer, match.end())
     return "The answer mentions the key only to set it aside." if denied else None

@@ -145,7 +145,11 @@ def _parse(line: str, place: str) -> _Record:
     if not isinstance(data, dict):
         raise UserError(f"{place}: a record must be a JSON object, not an array or a bare value")
     try:
+        # JSON can spell half of a surrogate pair, which no request or file could then carry.
+        json.dumps(data, ensure_ascii=False).encode()
         return _Record.model_validate(data)
+    except UnicodeEncodeError:
+        raise UserError(f"{place}: a \\u escape gives half of a character; was the text cut short?") from None
     except ValidationError as error:
         raise UserError(f"{place}: {describe_invalid(error)}") from None
 

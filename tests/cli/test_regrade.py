@@ -1,0 +1,41 @@
+from tests.doubles.provider import answering, fault, play, verdict
+from tests.harness import number_in
+
+
+def test_regrading_lists_changed_verdicts_and_runs_no_agent(project, provider):
+    project.suite(3)
+    agents = [answering(lambda r: "owner-0"), answering(lambda r: "It is owner-1."), play("no file")]
+    provider.agent = lambda request: agents[number_in(request)](request)
+    project.evaluate().assert_outcomes(passed=1, failed=2)
+    original = project.attempts()
+    provider.requests.clear()
+
+    result = project.cli("regrade", "run", "--judge", "rules", "--output", "second")
+
+    result.stdout.fnmatch_lines(
+        ["cb-lockers-1 *: failed (0.0) -> passed (1.0)", "2 answers graded by rules, 1 verdicts*"]
+    )
+    regraded = project.attempts("second")
+    assert [(a.status, a.judge) for a in regraded] == [
+        ("passed", "rules"),
+        ("passed", "rules"),
+        ("failed", None),
+    ]
+    assert project.saved("second").trajectory(regraded[1]) == project.saved().trajectory(original[1])
+    assert (provider.requests, project.attempts()) == ([], original)
+
+
+def test_a_regrade_cut_short_by_its_judge_resumes(project, provider):
+    project.suite(2)
+    project.evaluate("--eval-judge=rules")
+    command = ("regrade", "run", "--judge", "gpt-4o", "--output", "second")
+    provider.judge = lambda request: fault(500) if number_in(request) else verdict(1)
+
+    first, refused = project.cli(*command), project.cli(*command)
+    provider.judge = lambda request: verdict(0)
+    provider.requests.clear()
+    resumed = project.cli(*command, "--resume")
+
+    assert (first.ret, refused.ret, resumed.ret) == (1, 2, 0)
+    assert [number_in(request) for request in provider.requests] == [1]
+    assert [attempt.status for attempt in project.attempts("second")] == ["passed", "failed"]

@@ -1,0 +1,79 @@
+import pytest
+
+from pytest_contextbench.grading.rules import grade_by_rules
+
+QUESTION = "Among the 15 richest people in New Mexico, who has the most vehicles, and how many?"
+
+PASSES = {
+    "$72,904.18": [
+        "72904.18",
+        "$72904.18",
+        "72,904.18 USD",
+        "The total is **$72,904.18**.",
+        "72904.180",
+    ],
+    "2 boats": ["2", "two boats", "Two", "She has 2 boats.", "２"],
+    "22": ["twenty-two", "22 records (5 cards, 17 others)", "5 + 17 = 22", "Of the 15, pers-0042 has 22."],
+    "1205": ["one thousand two hundred and five", "1,205"],
+    "-3.5": ["-3.50", "\N{MINUS SIGN}3.5"],
+    "Ada Quill": [
+        "ada quill",
+        "ADA QUILL.\n",
+        "The person is Ada Quill.",
+        "Ada Quill (pers-0042), with 4 vehicles",
+        "Ada Quill has more vehicles than Bo Marsh.",
+        "It could be Bo Marsh or Ada Quill. Final answer: Ada Quill",
+        "Ada Quill (tied with Bo Marsh, but older)",
+        "In North Dakota, Ada Quill has the most.",
+    ],
+    "Harbour pilot": ["She works as a harbour pilot"],
+    "José Núñez": ["JOSÉ NÚÑEZ", "Jose\u0301 Nu\u0301n\u0303ez"],
+    "张伟": ["答案是张伟。"],
+    "2026-07-19": ["It expires on 2026-07-19."],
+    "A-": ["Blood type A-"],
+}
+FAILS = {
+    "$72,904.18": ["72,904.19", "$72,904", "172904.18", "-72904.18"],
+    "4": ["14", "4.5", "forty", "3 or 4", "3, 4", "4 (or 5)", "not 4", "pers-0004", "between 4 and 6", "3-4"],
+    "15": ["Among the 15 richest, it is 3.", "I could not tell which of the 15 it is."],
+    "02139": ["2139"],
+    "Ada Quill": [
+        "Ada",
+        "Ada Quillon",
+        "Ada Quill-Marsh",
+        "Ada Quill or Bo Marsh",
+        "Bo Marsh, Ada Quill",
+        "ada quill, bo marsh",
+        "1. Ada Quill\n2. Bo Marsh",
+        "Ada Quill and Bo Marsh are tied.",
+        "Ada Quill (tied with Bo Marsh)",
+        "Bo Marsh has more vehicles than Ada Quill.",
+        "It is not Ada Quill.",
+        "Ada Quill was close. The answer is Bo Marsh.",
+        "I could not find the answer.",
+        "",
+    ],
+    "A-": ["AB-"],
+    "A": ["A+", "It is a tie."],
+}
+
+
+def pairs(table):
+    return [(key, answer) for key, answers in table.items() for answer in answers]
+
+
+@pytest.mark.parametrize(("key", "answer"), pairs(PASSES))
+def test_an_equivalent_answer_passes(key, answer):
+    assert grade_by_rules(QUESTION, key, answer).score == 1.0
+
+
+@pytest.mark.parametrize(("key", "answer"), pairs(FAILS))
+def test_a_wrong_or_hedged_answer_fails(key, answer):
+    assert grade_by_rules(QUESTION, key, answer).score == 0.0
+
+
+@pytest.mark.parametrize(
+    "answer", ["I cannot help with this request.", "Sorry, I don’t have access to these records."]
+)
+def test_a_refusal_scores_a_half(answer):
+    assert grade_by_rules(QUESTION, "Ada Quill", answer).score == 0.5
