@@ -39,6 +39,7 @@ class Executor:
         self._experiment = experiment
         self._engine: Engine | None = None
         self._lookahead = Lookahead([])
+        self._selected = False
         self._run_stopped = False
 
     @property
@@ -46,11 +47,17 @@ class Executor:
         assert self._engine is not None
         return self._engine
 
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_collection_modifyitems(self) -> Generator[None]:
+        yield
+        # pytest calls pytest_collection_finish after a usage error or Ctrl-C too.
+        self._selected = True
+
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         """Everything that can be refused is refused here, before the first model call."""
         config, evals = session.config, [item for item in session.items if is_eval(item)]
-        if config.option.collectonly or not (evals or SHARD in config.stash):
+        if config.option.collectonly or not self._selected or not (evals or SHARD in config.stash):
             return
         if session.testsfailed and not config.option.continue_on_collection_errors:
             # pytest stops by itself, but xdist would carry on and pay for a run with a suite missing.

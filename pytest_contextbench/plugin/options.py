@@ -93,7 +93,7 @@ def value(config: pytest.Config, name: str) -> Any:
     if given is None and any(option.name == name and option.ini for option in _OPTIONS):
         try:
             return config.getini(f"eval_{name}")
-        except (TypeError, ValueError) as error:
+        except (TypeError, ValueError, pytest.UsageError) as error:
             raise pytest.UsageError(f"the ini key eval_{name}: {error}") from None
     return given
 

@@ -38,7 +38,9 @@ def is_fatal(error: BaseException) -> bool:
     """Whether every other call would fail in the same way: a bad key, an unknown model, no credit."""
     if isinstance(error, ModelAuthenticationError | ModelNotFoundError):
         return True
-    return _status(error) in (401, 402, 404) or bool(_HOPELESS.search(str(error)))
+    return _status(error) in (401, 402, 404) or bool(
+        _HOPELESS.search(f"{getattr(error, 'code', '')} {error}")
+    )
 
 
 def is_passing(error: BaseException) -> bool:

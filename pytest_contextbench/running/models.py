@@ -79,4 +79,5 @@ def _gives_anthropic_login(kwargs: Mapping[str, Any]) -> bool:
 
 def _without_input(error: Exception) -> str:
     # pydantic quotes a shortened copy of the input, in which a key can no longer be found and masked.
-    return re.sub(r"\s*\[type=.*|\s*For further information.*", "", str(error))
+    noise = r"\[type=.*|For further information.*|\d+ validation errors? for .*|Value error,"
+    return " ".join(re.sub(noise, "", str(error)).split())
