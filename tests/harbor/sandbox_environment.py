@@ -1,0 +1,56 @@
+"""Lets the real `harbor run` work without Docker. It builds no image and enforces no allowlist."""
+
+import asyncio
+import shutil
+import tempfile
+from pathlib import Path
+
+import sandbox
+from harbor.environments.base import BaseEnvironment, ExecResult
+from harbor.environments.capabilities import EnvironmentCapabilities
+
+
+class Bubblewrap(BaseEnvironment):
+    @staticmethod
+    def type():
+        return "bubblewrap"
+
+    @property
+    def capabilities(self):
+        return EnvironmentCapabilities(
+            network_allowlist=True, network_allowlist_hostnames=True, dynamic_network_policy=True
+        )
+
+    def _validate_definition(self):
+        assert (self.environment_dir / "Dockerfile").is_file()
+
+    async def _apply_network_policy(self, network_policy):
+        pass
+
+    async def start(self, force_build):
+        self._root = Path(tempfile.mkdtemp())
+        await self.upload_dir(self.environment_dir / "files", "/app/files")
+        await self.exec("mkdir -p /logs/agent /logs/verifier /logs/artifacts")
+
+    async def stop(self, delete):
+        shutil.rmtree(self._root)
+
+    def _host(self, path):
+        return self._root / str(path).lstrip("/")
+
+    async def upload_file(self, source_path, target_path):
+        shutil.copy(source_path, self._host(target_path))
+
+    async def upload_dir(self, source_dir, target_dir):
+        shutil.copytree(source_dir, self._host(target_dir), dirs_exist_ok=True)
+
+    async def download_file(self, source_path, target_path):
+        Path(target_path).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(self._host(source_path), target_path)
+
+    async def download_dir(self, source_dir, target_dir):
+        shutil.copytree(self._host(source_dir), target_dir, dirs_exist_ok=True)
+
+    async def exec(self, command, cwd=None, env=None, timeout_sec=None, user=None):
+        done = await asyncio.to_thread(sandbox.run, self._root, command, env)
+        return ExecResult(stdout=done.stdout, stderr=done.stderr, return_code=done.returncode)
