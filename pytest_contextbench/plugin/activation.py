@@ -8,6 +8,7 @@ from pytest_contextbench.plugin import progress
 from pytest_contextbench.plugin.collection import EXECUTOR
 from pytest_contextbench.plugin.controller import CHANNEL, Controller
 from pytest_contextbench.plugin.execution import Executor
+from pytest_contextbench.plugin.langsmith import langsmith_watchers
 from pytest_contextbench.plugin.options import value
 from pytest_contextbench.plugin.settings import SETTINGS, read_settings
 from pytest_contextbench.plugin.summary import Summary
@@ -24,6 +25,7 @@ def activate(config: pytest.Config) -> None:
         books, worker = RemoteLedger(workerinput[CHANNEL]), workerinput["workerid"]
     else:
         controller = Controller(config, settings)
+        controller.watchers += langsmith_watchers(controller)
         books, worker = controller.ledger, "main"
         # Among trylast wrappers the last registered is innermost, so the controller finishes first.
         register(Summary(config, settings, controller))

@@ -6,6 +6,8 @@ from pathlib import Path
 
 from pydantic import BaseModel, Field, ValidationError
 
+from pytest_contextbench.results.run_writer import write_whole
+
 LINKS = "links.json"
 
 
@@ -27,3 +29,7 @@ def read_links(run: Path) -> Links:
         return Links.model_validate_json((run / LINKS).read_bytes())
     except (OSError, ValidationError):
         return Links()
+
+
+def write_links(run: Path, links: Links) -> None:
+    write_whole(run / LINKS, links.model_dump_json())

@@ -1,0 +1,67 @@
+"""`contextbench upload`."""
+
+from __future__ import annotations
+
+import sys
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from pytest_contextbench.errors import UserError
+from pytest_contextbench.reports.langsmith import account
+from pytest_contextbench.reports.langsmith.history import read_history
+from pytest_contextbench.reports.plain import inert
+from pytest_contextbench.results.saved_run import find_runs
+
+if TYPE_CHECKING:
+    from pytest_contextbench.reports.langsmith.sending import Sender
+
+# How long to go on while nothing is confirmed. LangSmith counts its rate limits by the minute.
+_PATIENCE_S, _RATE_LIMIT_PATIENCE_S = 30.0, 90.0
+
+
+def command(
+    runs: Annotated[list[Path], typer.Argument(help="Run directories, or folders that hold them.")],
+) -> None:
+    """Send saved runs to LangSmith. No agent runs, and twice is the same as once."""
+    found = find_runs(runs)
+    if not account.api_key():
+        raise UserError("set LANGSMITH_API_KEY to upload a run")
+
+    from langsmith.utils import LangSmithError
+
+    from pytest_contextbench.reports.langsmith.sending import Sender
+    from pytest_contextbench.reports.langsmith.service import Service
+
+    try:
+        service = Service()
+    except (LangSmithError, ValueError) as error:
+        raise UserError(f"LangSmith's settings are not valid: {error}") from None
+    incomplete = False
+    for run in found:
+        for warning in run.warnings:
+            typer.echo(inert(f"warning: {warning}"), err=True)
+        sender = Sender(service, run.manifest, read_history(run.path), recheck=True)
+        try:
+            _see_through(sender)
+        finally:
+            for line in sender.close(run.path):
+                typer.echo(line)
+        typer.echo(inert(f"{run.path}: {sender.total - sender.unconfirmed} attempts confirmed by LangSmith"))
+        incomplete |= sender.unconfirmed > 0
+    if incomplete:
+        raise typer.Exit(1)
+
+
+def _see_through(sender: Sender) -> None:
+    left, since = sender.unconfirmed, time.monotonic()
+    while not sender.wait(2):
+        if sender.unconfirmed < left:
+            left, since = sender.unconfirmed, time.monotonic()
+        limited = sender.fault is not None and sender.fault.kind == "rate_limit"
+        if time.monotonic() - since > (_RATE_LIMIT_PATIENCE_S if limited else _PATIENCE_S):
+            return
+        if sys.stderr.isatty():
+            typer.echo(f"{left} of {sender.total} attempts to go", err=True)

@@ -1,0 +1,74 @@
+"""Sends attempts to LangSmith as the controller saves them."""
+
+from __future__ import annotations
+
+import threading
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from pytest_contextbench.plugin.controller import Controller, Watcher
+from pytest_contextbench.redaction import Redactor
+from pytest_contextbench.reports.langsmith import account
+from pytest_contextbench.reports.langsmith.history import read_history
+from pytest_contextbench.results.attempt import Attempt
+
+if TYPE_CHECKING:
+    from pytest_contextbench.reports.langsmith.sending import Sender
+
+# With loading the client, this keeps LangSmith's whole share of a run under 15 s.
+_LAST_WAIT_S = 10.0
+
+
+def langsmith_watchers(controller: Controller) -> list[Watcher]:
+    if not account.tracing_is_on():
+        return []
+    if not account.api_key():
+        return [_NotSending("tracing is on, but LANGSMITH_API_KEY is not set")]
+    try:
+        return [_Sending(controller)]
+    except Exception as error:  # The client refuses its settings in many ways; none may stop the evals.
+        return [_NotSending(Redactor().text(str(error)))]
+
+
+class _NotSending:
+    def __init__(self, cause: str) -> None:
+        self._cause = cause
+
+    def attempt_done(self, attempt: Attempt) -> None:
+        pass
+
+    def finish(self) -> list[str]:
+        return [f"Nothing was sent to LangSmith ({self._cause}); `contextbench upload` can later"]
+
+
+class _Sending:
+    def __init__(self, controller: Controller) -> None:
+        from pytest_contextbench.reports.langsmith.service import Service
+
+        self._controller = controller
+        self._service = Service()
+        # Read now, before this session adds to it.
+        self._history = read_history(controller.ledger.path)
+        self._starting = threading.Lock()
+        self._sender: Sender | None = None
+
+    def attempt_done(self, attempt: Attempt) -> None:
+        self._started().add(attempt)
+
+    def finish(self) -> list[str]:
+        sender = self._started()
+        # Ctrl-C gives up the wait, and not the summary or the report file.
+        with suppress(KeyboardInterrupt):
+            sender.wait(_LAST_WAIT_S)
+        return sender.close(self._controller.shown_path)
+
+    def _started(self) -> Sender:
+        """The run has no manifest until its evals are collected."""
+        from pytest_contextbench.reports.langsmith.sending import Sender
+
+        with self._starting:
+            if self._sender is None:
+                manifest = self._controller.ledger.manifest
+                assert manifest is not None
+                self._sender = Sender(self._service, manifest, self._history, recheck=False)
+            return self._sender

@@ -1,0 +1,1 @@
+"""Sends saved attempts to LangSmith. Only `service` and `sending` import its client."""
