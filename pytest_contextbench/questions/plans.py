@@ -174,8 +174,17 @@ def file_of(table: str) -> str:
     return f"{table}.txt"
 
 
+def columns_needed(plan: Plan) -> list[tuple[str, str | None]]:
+    """As `columns_of`, for a whole plan and its answer, each once and in order of first use."""
+    columns = [column for step in walk(plan.steps) for column in columns_of(step)]
+    columns += [(measure.table, measure.field) for measure in plan.total] or [(PEOPLE, "name")]
+    # Such a chain starts from everyone, and only people.txt lists those who have no other record.
+    chains = [plan.steps, *(chain for step in walk(plan.steps) for chain in chains_of(step))]
+    if any(not isinstance(chain[0], Find | Union | Compare) for chain in chains):
+        columns.append((PEOPLE, None))
+    return list(dict.fromkeys(columns))
+
+
 def files_of(plan: Plan) -> tuple[str, ...]:
-    """The files that the plan names, in order of first use."""
-    tables = [table for step in walk(plan.steps) for table, _ in columns_of(step)]
-    tables += [measure.table for measure in plan.total] or [PEOPLE]
-    return tuple(file_of(table) for table in dict.fromkeys(tables))
+    """The files that it takes to answer, in order of first use."""
+    return tuple(dict.fromkeys(file_of(table) for table, _ in columns_needed(plan)))

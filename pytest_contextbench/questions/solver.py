@@ -32,7 +32,7 @@ from pytest_contextbench.questions.plans import (
     Union,
     Within,
     chains_of,
-    columns_of,
+    columns_needed,
     measures_of,
     walk,
 )
@@ -69,13 +69,8 @@ def solve_all(plan: Plan, tables: Tables) -> list[Outcome]:
 
 def check_fit(plan: Plan, tables: Tables) -> None:
     """A misspelt field would otherwise match nobody, and look like a wrong key."""
-    columns = [column for step in walk(plan.steps) for column in columns_of(step)]
-    for name, field in (*columns, *((measure.table, measure.field) for measure in plan.total)):
-        table = tables[name]
-        if not table.records and tables.files[table.file].strip():
-            raise PlanError(f"{table.file} is not in the layout of Context-Bench")
-        if table.records and field is not None and field not in table.fields:
-            raise PlanError(f"{table.file} has no field {field!r}, only {', '.join(sorted(table.fields))}")
+    for name, field in columns_needed(plan):
+        tables.check(name, field)
 
 
 @dataclass(frozen=True)
@@ -230,8 +225,10 @@ def _distinct(traces: Iterator[Trace]) -> list[Trace]:
     return list(best.values())
 
 
-def _departures(trace: Trace) -> int:
-    return sum(not choice.default for hop in all_hops(trace) for choice in hop.choices)
+def _departures(trace: Trace) -> tuple[int, int]:
+    """Of two ways to the same people, "one of the owners" explains more than "one of all their states"."""
+    causes = [choice.cause for hop in all_hops(trace) for choice in hop.choices if not choice.default]
+    return len(causes), -causes.count("anchor")
 
 
 def _some(items: Sequence[str]) -> str:

@@ -163,6 +163,7 @@ class Tables:
     def __init__(self, files: Mapping[str, bytes]) -> None:
         self.files = files
         self._tables: dict[str, Table] = {}
+        self._checked: set[tuple[str, str | None]] = set()
 
     def __getitem__(self, name: str) -> Table:
         if name not in self._tables:
@@ -170,6 +171,21 @@ class Tables:
                 raise PlanError(f"the corpus has no {file_of(name)}")
             self._tables[name] = Table(name, parse_records(enumerate(self.lines(name), 1)))
         return self._tables[name]
+
+    def check(self, name: str, field: str | None) -> None:
+        """Raises PlanError unless there is such a column. The first record usually settles it."""
+        if (name, field) in self._checked:
+            return
+        head = self.files.get(file_of(name), b"")[:2000].decode(errors="replace").split("\n")[:-1]
+        if not any(field is None or field in record.fields for record in parse_records(enumerate(head))):
+            table = self[name]
+            if not table.records and self.files[table.file].strip():
+                raise PlanError(f"{table.file} is not in the layout of Context-Bench")
+            if table.records and field is not None and field not in table.fields:
+                raise PlanError(
+                    f"{table.file} has no field {field!r}, only {', '.join(sorted(table.fields))}"
+                )
+        self._checked.add((name, field))
 
     def lines(self, name: str) -> list[str]:
         return self.files[file_of(name)].decode(errors="replace").split("\n")

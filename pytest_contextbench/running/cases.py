@@ -8,10 +8,12 @@ from datetime import UTC, datetime
 from deepagents.backends.protocol import BackendProtocol
 
 from pytest_contextbench.grading.judge import MAX_ANSWER_CHARS, RULES, grade_attempt
+from pytest_contextbench.questions.known import plan_of
 from pytest_contextbench.results.attempt import Attempt
 from pytest_contextbench.results.trajectory import Trajectory, Usage
 from pytest_contextbench.running.engine import Engine
 from pytest_contextbench.running.ledger import RunStoppedError
+from pytest_contextbench.running.reference import reference_script
 from pytest_contextbench.running.turns import bad_ending, run_turn
 from pytest_contextbench.suites.case import ANSWER_FILE, Case, Suite
 
@@ -34,9 +36,11 @@ async def _answer(engine: Engine, suite: Suite, case: Case, blank: Attempt) -> t
     contestant = engine.contestants[blank.model]
     blank = blank.with_ideal(case.ideal).but(started_at=datetime.now(UTC))
     recorder = engine.recorder(blank.model)
+    plan = plan_of(case) if blank.model == "reference" else None
+    script = reference_script(plan, shell=engine.settings.toolset == "shell") if plan else None
     error = None
     async with engine.toolset.workspace(suite.corpus) as workspace:
-        with engine.toolset.backend.use(workspace):
+        with engine.toolset.backend.use(workspace), contestant.following(script):
             try:
                 messages = {"messages": [{"role": "user", "content": case.prompt}]}
                 await run_turn(

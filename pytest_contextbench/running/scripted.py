@@ -8,7 +8,7 @@ from contextvars import ContextVar
 from typing import Any
 from uuid import uuid4
 
-from langchain_core.language_models import BaseChatModel
+from langchain_core.language_models import BaseChatModel, ModelProfile
 from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 from pydantic import ConfigDict, Field
@@ -29,6 +29,8 @@ class ScriptedModel(BaseChatModel):
     model_config = ConfigDict(arbitrary_types_allowed=True)
 
     model_name: str
+    # A script has no context window, and a summary would take away the results that it works from.
+    profile: ModelProfile | None = Field(default_factory=lambda: ModelProfile(max_input_tokens=10**12))
     script: ContextVar[Script | None] = Field(default_factory=lambda: ContextVar("script"), exclude=True)
 
     @contextmanager

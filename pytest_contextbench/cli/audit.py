@@ -1,0 +1,76 @@
+"""`contextbench audit`."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from pathlib import Path
+from typing import Annotated, get_args
+
+import typer
+
+from pytest_contextbench.questions.audit import CAUSES, NOBODY, Audit, Status
+from pytest_contextbench.questions.evidence import evidence
+from pytest_contextbench.reports.plain import inert, one_line
+from pytest_contextbench.suites.case import Case
+from pytest_contextbench.suites.loading import find_suite
+
+_READINGS_SHOWN = 8
+
+
+def command(
+    suite: Annotated[str, typer.Argument(metavar="SUITE", help="`cloud`, `builtin` or a path.")],
+    as_json: Annotated[bool, typer.Option("--json", help="List every question, as JSON.")] = False,
+) -> None:
+    """Check a suite's answer key against its corpus."""
+    loaded = find_suite(suite, Path.cwd())
+    audit = Audit(loaded)
+    if as_json:
+        typer.echo(json.dumps([_row(audit, case) for case in loaded.cases], indent=2))
+        return
+    lines = [line for case in loaded.cases for line in _described(audit, case)]
+    counts = Counter(audit.finding(case).status for case in loaded.cases)
+    lines.append(f"{loaded.name}: " + ", ".join(f"{counts[status]} {status}" for status in get_args(Status)))
+    if counts["unplanned"]:
+        lines.append(
+            "A key is checked only if its question is from Context-Bench or its record has a `plan`."
+        )
+    typer.echo(inert("\n".join(lines)))
+
+
+def _row(audit: Audit, case: Case) -> dict[str, object]:
+    finding = audit.finding(case)
+    return {
+        "id": case.id,
+        "status": finding.status,
+        "key": case.ground_truth,
+        "answers": finding.answers,
+        "causes": finding.causes,
+        "note": finding.note,
+        "evidence": _evidence(audit, case),
+    }
+
+
+def _described(audit: Audit, case: Case) -> list[str]:
+    finding, plan = audit.finding(case), audit.plan(case)
+    if not finding.note:
+        return []
+    if plan is None:
+        return [f"{case.id}: unplanned. {finding.note}", ""]
+    lines = [f"{case.id}: {finding.status}. The key is {one_line(case.ground_truth, 200)}."]
+    lines += [f"  Cause: {CAUSES[cause]}." for cause in finding.causes if finding.status == "ambiguous"]
+    outcomes = audit.readings(plan)
+    for outcome in outcomes[:_READINGS_SHOWN]:
+        reading = "; ".join(choice.text for choice in outcome.choices) or "the default reading"
+        lines.append(f"  {one_line(outcome.answer or NOBODY, 200)}: {reading}")
+    if len(outcomes) > _READINGS_SHOWN:
+        lines.append(f"  and {len(outcomes) - _READINGS_SHOWN} more answers, which --json lists")
+    if shown := _evidence(audit, case):
+        lines += ["  Evidence:", *(f"    {line}" for line in shown)]
+    return [*lines, ""]
+
+
+def _evidence(audit: Audit, case: Case) -> list[str]:
+    if audit.finding(case).status != "wrong" or (plan := audit.plan(case)) is None:
+        return []
+    return evidence(plan, audit.readings(plan)[0], audit.tables, audit.people_in(case.ground_truth))
