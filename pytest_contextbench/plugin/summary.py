@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
+import shlex
 from collections.abc import Generator
 from pathlib import Path
 
@@ -13,11 +14,12 @@ import pytest
 from pytest_contextbench.plugin.controller import Controller
 from pytest_contextbench.plugin.options import value
 from pytest_contextbench.plugin.settings import min_correctness
+from pytest_contextbench.reports.figures import counted
 from pytest_contextbench.reports.json_report import report_object
 from pytest_contextbench.reports.plain import inert, one_line
 from pytest_contextbench.reports.text import summary_text
 from pytest_contextbench.results.merging import ModelResults, merge
-from pytest_contextbench.results.metrics import measure
+from pytest_contextbench.results.metrics import Metrics, capability_attempts, group_by, measure
 from pytest_contextbench.results.run_writer import write_whole
 from pytest_contextbench.results.saved_run import read_run
 from pytest_contextbench.running.settings import Settings
@@ -30,7 +32,8 @@ class Summary:
         self._bar = min_correctness(config)
         self._merged: list[ModelResults] = []
         self._problems: list[str] = []
-        self._other_failures = 0
+        self._cleared: list[str] = []
+        self._wrong_answers = 0
 
     def pytest_report_teststatus(self, report: pytest.TestReport) -> tuple[str, str, str] | None:
         if report.failed and getattr(report, "contextbench_status", None) == "error":
@@ -38,15 +41,16 @@ class Summary:
         return None
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        self._other_failures += report.failed and getattr(report, "contextbench_status", None) != "failed"
-
-    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
-        self._other_failures += report.failed
+        self._wrong_answers += report.failed and getattr(report, "contextbench_status", None) == "failed"
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> Generator[None]:
         yield
         if self._controller.ledger.manifest is None:
+            dry = session.config.option.collectonly or session.config.getoption("setuponly", False)
+            if self._bar is not None and session.exitstatus == pytest.ExitCode.OK and not dry:
+                self._problems.append(f"no eval ran, so nothing clears the bar of {self._bar:g}")
+                session.exitstatus = pytest.ExitCode.TESTS_FAILED
             return
         self._merged = merge([read_run(self._controller.ledger.path)])
         for results in self._merged:
@@ -69,51 +73,60 @@ class Summary:
         tally = ledger.tally()
         if tally.done < tally.planned or ledger.unsaved:
             return status or pytest.ExitCode.INTERRUPTED
-        statuses = {
-            a.status for results in self._merged for a in results.attempts if a.key in ledger.selected
-        }
+        # A resumed run directory may hold more than this command selected.
+        selected = [a for results in self._merged for a in results.attempts if a.key in ledger.selected]
         if self._bar is not None:
-            for results in self._merged:
-                # Any model passes the unit tests, so they would lift it over the bar.
-                counted = [a for a in results.attempts if a.category != "unit_tests"] or results.attempts
-                correctness = measure(counted).correctness
-                if correctness is None or correctness < self._bar:
-                    shown = "unknown" if correctness is None else f"{correctness:.4g}"
-                    self._problems.append(
-                        f"{results.model}: correctness {shown} is below the bar of {self._bar:g}"
-                    )
-            status = pytest.ExitCode.TESTS_FAILED if self._other_failures else pytest.ExitCode.OK
-        return pytest.ExitCode.TESTS_FAILED if self._problems or "error" in statuses else status
+            for model, attempts in group_by(selected, lambda attempt: attempt.model).items():
+                self._check_bar(model, measure(capability_attempts(attempts)), self._bar)
+            # Only wrong answers are forgiven: not other tests, another plugin's check, or what -x left unrun.
+            if 0 < session.testsfailed == self._wrong_answers and not session.shouldfail:
+                status = pytest.ExitCode.OK
+        errors = sum(attempt.status == "error" for attempt in selected)
+        if errors and self._bar is not None:
+            self._problems.append(
+                f"{counted(errors, 'attempt')} ended in an error, which fails the run at any bar"
+            )
+        return pytest.ExitCode.TESTS_FAILED if self._problems or errors else status
+
+    def _check_bar(self, model: str, metrics: Metrics, bar: float) -> None:
+        if metrics.correctness is None:
+            self._problems.append(f"{model}: no attempt was scored, so it does not clear the bar of {bar:g}")
+            return
+        score = f"{model}: correctness {metrics.correctness:.4g} ({metrics.passed} of {metrics.scored})"
+        if metrics.correctness < bar:
+            self._problems.append(f"{score} is below the bar of {bar:g}")
+        else:
+            self._cleared.append(f"{score} clears the bar of {bar:g}")
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> Generator[None]:
         yield  # Last, so that a long list of failures does not push it off the screen.
-        if not self._merged:
-            return
-        ledger, path, write = (
-            self._controller.ledger,
-            self._controller.shown_path,
-            terminalreporter.write_line,
-        )
-        terminalreporter.section("contextbench")
-        write(summary_text(self._merged))
+        write = terminalreporter.write_line
+        if self._merged:
+            terminalreporter.section("contextbench")
+            # The links are among the controller's notes, beside what was and was not sent.
+            write(summary_text(self._merged, self._bar, links=False) + "\n")
+            self._write_state(terminalreporter)
+        for line in self._cleared:
+            write(inert(line), green=True)
+        for problem in self._problems:
+            write(inert(problem), red=True)
+
+    def _write_state(self, terminal: pytest.TerminalReporter) -> None:
+        ledger, write = self._controller.ledger, terminal.write_line
         for line in self._controller.notes:
             write(inert(line))
         tally = ledger.tally()
         if ledger.stop_reason and (tally.done < tally.planned or ledger.unsaved):
             write(f"The run stopped: {inert(ledger.stop_reason)}", red=True)
         for attempt in {attempt.key: attempt for attempt in ledger.unsaved}.values():
-            write(
-                f"NOT SAVED: {attempt.test_name} {attempt.status}: {one_line(attempt.answer or '', 200)}",
-                red=True,
-            )
-        for problem in self._problems:
-            write(problem, red=True)
+            answer = one_line(attempt.answer or "", 200)
+            write(f"NOT SAVED: {inert(attempt.test_name)} {attempt.status}: {answer}", red=True)
+        path = inert(str(self._controller.shown_path))
         write(f"Saved in {path}")
         if any(results.unfinished or measure(results.attempts).errors for results in self._merged):
-            write(
-                f"To run what is missing or errored, repeat the command with --eval-run={path} --eval-resume"
-            )
+            flags = f"--eval-run={shlex.quote(path)} --eval-resume"
+            write(f"To run what is missing or errored, repeat the command with {flags}")
 
 
 def _report_files(config: pytest.Config, models: list[str]) -> dict[str, Path]:
@@ -128,6 +141,9 @@ def _report_files(config: pytest.Config, models: list[str]) -> dict[str, Path]:
         raise pytest.UsageError(
             "--evals-report-file must hold {model}, so that each model gets a file of its own"
         )
-    if folder := next((path for path in paths.values() if path.is_dir()), None):
-        raise pytest.UsageError(f"--evals-report-file: {folder} is a folder")
+    # The report replaces what is at its path, which must never be a device.
+    if other := next((path for path in paths.values() if path.exists() and not path.is_file()), None):
+        raise pytest.UsageError(
+            f"--evals-report-file: {other} is {'a folder' if other.is_dir() else 'not a file'}"
+        )
     return paths

@@ -2,28 +2,192 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
-from pytest_contextbench.reports.json_report import BREAKDOWNS
-from pytest_contextbench.reports.plain import inert
-from pytest_contextbench.results.attempt import Attempt
+from pytest_contextbench.reports.figures import counted, dollars, percent, ratio, seconds, span
+from pytest_contextbench.reports.terminal import field, listing, paragraph, table
+from pytest_contextbench.results.choice import Candidate, Choice, choose
 from pytest_contextbench.results.merging import ModelResults
-from pytest_contextbench.results.metrics import group_by, measure
+from pytest_contextbench.results.metrics import PLUMBING, Metrics
+from pytest_contextbench.results.scorecard import Scorecard, Spend, Trials, scorecard
+from pytest_contextbench.results.statistics import Estimate
+
+_HEADINGS = (
+    ("", "", "", "", "95%", "step", "tool call", "latency", "solve"),
+    ("", "passed", "errors", "correct", "interval", "ratio", "ratio", "ratio", "rate"),
+)
+_LEGEND = (
+    "Ratio: work done over the ideal, so lower is better. Solve rate: ideal steps a second, 0 if failed."
+)
 
 
-def summary_text(merged: Sequence[ModelResults]) -> str:
-    lines = []
-    for results in merged:
-        label = " (self-check, not a model's score)" if results.self_check else ""
-        lines += [f"{results.label}{label}, judge {results.conditions.judge}", _row("all", results.attempts)]
-        for name, of in BREAKDOWNS.items():
-            lines += [_row(f"{name} {key}", group) for key, group in group_by(results.attempts, of).items()]
-        lines += [f"warning: {warning}" for warning in results.warnings]
-    return inert("\n".join(lines))
+def summary_text(
+    merged: Sequence[ModelResults], min_correctness: float | None = None, *, links: bool = True
+) -> str:
+    cards = [scorecard(results) for results in merged]
+    blocks = [list(_model(card, links=links)) for card in cards]
+    if any(card.overall.step_ratio is not None for card in cards):
+        blocks.append(paragraph(_LEGEND))
+    blocks += [list(_choice(choice)) for choice in choose(merged, min_correctness)]
+    if len({results.conditions.toolset for results in merged if not results.self_check}) > 1:
+        blocks.append(["Results with different toolsets are not ranked against each other."])
+    return "\n\n".join("\n".join(block) for block in blocks)
 
 
-def _row(label: str, attempts: Iterable[Attempt]) -> str:
-    m = measure(attempts)
-    figures = (m.correctness, m.step_ratio, m.tool_call_ratio, m.latency_ratio, m.solve_rate)
-    shown = " ".join("     -" if figure is None else f"{figure:6.2f}" for figure in figures)
-    return f"  {label:<40} {m.passed:>4} passed {m.failed:>4} failed {m.errors:>4} errors {shown}"
+def _model(card: Scorecard, *, links: bool) -> Iterator[str]:
+    overall, conditions = card.overall, card.results.conditions
+    score = f"{percent(overall.correctness)} correct (95% interval {span(overall.correctness_interval)})"
+    yield from paragraph(f"{card.title}: {score if overall.scored else 'no attempt was scored'}")
+    yield from paragraph(_counts(card), "  ")
+    setup = {"judge": conditions.judge, "toolset": conditions.toolset, "agent": conditions.agent}
+    setup |= {name: next(iter(card.breakdowns[name])) for name in card.breakdowns if _uniform(card, name)}
+    yield from paragraph(", ".join(f"{_words(name)} {each}" for name, each in setup.items() if each), "  ")
+    if overall.scored:
+        yield ""
+        yield from table([*_HEADINGS, *_rows(card)])
+        yield ""
+    if card.macro and len(card.breakdowns["category"].keys() - {PLUMBING}) > 1:
+        micro = f"{percent(card.capability.correctness)} ({span(card.capability.correctness_interval)})"
+        yield from field(
+            "Average", f"{micro} over attempts (micro), {_estimate(card.macro)} over categories (macro)"
+        )
+    if card.trials:
+        yield from _trials(card.trials)
+    if card.causes:
+        yield from field("Failures", _tally(card.causes))
+    if card.error_reasons:
+        yield from field("Errors", _tally(card.error_reasons))
+    yield from _spend(card.spend)
+    for link in card.experiments if links else ():
+        yield from field("Traces", link.url)
+    for note in card.notes:
+        yield from field("Note", note)
+    for warning in card.warnings:
+        yield from field("Warning", warning)
+
+
+def _counts(card: Scorecard) -> str:
+    overall = card.overall
+    counts = [f"{overall.passed} passed", f"{overall.failed} failed", counted(overall.errors, "error")]
+    counts += [
+        f"{n} {name}"
+        for name, n in (("skipped", overall.skipped), ("unfinished", card.results.unfinished))
+        if n
+    ]
+    if overall.mean_score is None:
+        return ", ".join(counts)
+    latency = seconds(overall.median_duration_s)
+    return f"{', '.join(counts)}; mean score {overall.mean_score:.3f}; median latency {latency}"
+
+
+def _uniform(card: Scorecard, name: str) -> bool:
+    """Such a breakdown would only repeat the first row."""
+    return list(card.breakdowns[name].values()) == [card.overall]
+
+
+def _rows(card: Scorecard) -> Iterator[Sequence[str]]:
+    overall = card.overall
+    yield _row("all", overall)
+    if overall.passed and overall.failed:
+        ratios = (overall.passed_step_ratio, overall.passed_tool_call_ratio, overall.passed_latency_ratio)
+        yield ("  passed attempts alone", "", "", "", "", *map(ratio, ratios))
+    if card.capability.scored and PLUMBING in card.breakdowns["category"]:
+        yield _row(f"  capability (no {PLUMBING})", card.capability)
+    if card.confirmed:
+        yield _row("  confirmed keys alone", card.confirmed)
+    for name, groups in card.breakdowns.items():
+        if groups and not _uniform(card, name):
+            yield (_words(name),)
+            yield from (_row(f"  {label}", metrics) for label, metrics in groups.items())
+
+
+def _row(label: str, metrics: Metrics) -> Sequence[str]:
+    return (
+        label,
+        f"{metrics.passed}/{metrics.scored}",
+        str(metrics.errors),
+        percent(metrics.correctness),
+        span(metrics.correctness_interval),
+        *map(ratio, (metrics.step_ratio, metrics.tool_call_ratio, metrics.latency_ratio, metrics.solve_rate)),
+    )
+
+
+def _trials(trials: Trials) -> Iterator[str]:
+    k, mean = trials.count, trials.pass_at_k[1]
+    line = (
+        f"mean {_estimate(mean)}, pass@{k} {_estimate(trials.pass_at_k[k])}, "
+        f"pass^{k} {_estimate(trials.pass_all_k[k])}"
+    )
+    if (cases := trials.pass_at_k[k].cases) < mean.cases:
+        line += f"; the last two cover the {cases} of {mean.cases} cases with {k} scored trials"
+    yield from field("Trials", line)
+    if flips := [f"{key.case_id} ({case.passes}/{case.trials})" for key, case in trials.flipping.items()]:
+        yield from field("Flipping", listing(flips))
+
+
+def _spend(spend: Spend) -> Iterator[str]:
+    total = spend.total
+    parts = {"agent": spend.agent, "subagents": spend.subagents, "judge": spend.judge}
+    used = {name: usage for name, usage in parts.items() if usage.input_tokens or usage.cost_usd != 0}
+    shares = ", ".join(f"{name} {dollars(usage.cost_usd)}" for name, usage in used.items())
+    yield from field("Cost", dollars(total.cost_usd) + (f" ({shares})" if shares else ""))
+    lines = (
+        f"{name} {usage.input_tokens:,} in ({usage.cached_tokens:,} cached), "
+        f"{usage.output_tokens:,} out ({usage.reasoning_tokens:,} reasoning)"
+        for name, usage in used.items()
+        if usage.input_tokens
+    )
+    for number, line in enumerate(lines):
+        yield from paragraph(line, " " * 12) if number else field("Tokens", line)
+
+
+def _choice(choice: Choice) -> Iterator[str]:
+    if not choice.candidates:
+        yield from paragraph(f"Choice (toolset {choice.toolset}): the models cannot be ranked")
+    else:
+        pick = choice.pick.results.label if choice.pick else "no model clears the bar"
+        yield from paragraph(
+            f"Choice (toolset {choice.toolset}, {counted(choice.cases, 'shared case')}): {pick}"
+        )
+        yield from paragraph(f"The bar: {choice.bar}. Ranked on {choice.order}.", "  ")
+        yield ""
+        yield from table(
+            [
+                ("", "", "", "95%", "cost an", "median", "solve"),
+                ("", "rank", "correct", "interval", "attempt", "latency", "rate"),
+                *map(_candidate, choice.candidates),
+            ]
+        )
+        yield ""
+    for each in choice.candidates:
+        if each.dominated_by:
+            yield from paragraph(f"{each.results.label} is dominated by {', '.join(each.dominated_by)}", "  ")
+    if choice.doubt:
+        yield from field("Note", choice.doubt)
+    for warning in choice.warnings:
+        yield from field("Warning", warning)
+
+
+def _candidate(candidate: Candidate) -> Sequence[str]:
+    metrics = candidate.metrics
+    return (
+        candidate.results.label,
+        str(candidate.rank or "below bar"),
+        percent(metrics.correctness),
+        span(metrics.correctness_interval),
+        dollars(metrics.cost_per_attempt_usd),
+        seconds(metrics.median_duration_s),
+        ratio(metrics.solve_rate),
+    )
+
+
+def _estimate(estimate: Estimate) -> str:
+    return f"{percent(estimate.value)} ({span(estimate.interval)})"
+
+
+def _tally(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{count} {name}" for name, count in counts.items())
+
+
+def _words(name: str) -> str:
+    return name.replace("_", " ")

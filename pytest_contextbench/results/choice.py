@@ -45,6 +45,16 @@ class Choice:
     def pick(self) -> Candidate | None:
         return next((candidate for candidate in self.candidates if candidate.rank == 1), None)
 
+    @property
+    def doubt(self) -> str | None:
+        """On few cases, a much worse model is still not significantly below the best."""
+        if self.pick is None or (gap := self.pick.against_best) is None or gap.value >= 0:
+            return None
+        return (
+            f"{self.pick.results.label} scored {-gap.value * 100:.1f} points below the most correct model, "
+            f"and may truly be as much as {-gap.interval.low * 100:.0f} below"
+        )
+
 
 def choose(merged: Sequence[ModelResults], min_correctness: float | None = None) -> list[Choice]:
     """One choice for each toolset that two or more models ran with. A self-check is never a candidate."""
@@ -63,7 +73,7 @@ def _choose(group: list[ModelResults], bar: float | None) -> Choice:
         if _mostly_scored(results)
         else f"{results.label} is not ranked: under half of its attempts have a verdict"
         for results in group
-        if (missing := ", ".join(left_out(results))) or not _mostly_scored(results)
+        if (missing := left_out(results)) or not _mostly_scored(results)
     ]
     unranked = Choice(
         toolset=group[0].conditions.toolset,

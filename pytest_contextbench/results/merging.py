@@ -35,6 +35,10 @@ class ModelResults:
     def self_check(self) -> bool:
         return self.model in SELF_CHECKS
 
+    @property
+    def sdk_version(self) -> str:
+        return self.runs[0].manifest.sdk_version
+
     def trajectory(self, attempt: Attempt) -> Trajectory | None:
         return self.origins[attempt.key].trajectory(attempt)
 
@@ -71,7 +75,7 @@ def _pool(model: str, runs: list[SavedRun], others: list[list[SavedRun]]) -> Mod
                 continue
             if key in origins and origins[key].attempts[key].scored:
                 doubled += attempt.scored
-            elif key not in origins or attempt.status != "skipped":
+            elif key not in origins or _progress(attempt) > _progress(origins[key].attempts[key]):
                 origins[key] = run
     saved = (origins[key].attempts[key] for key in sorted(origins))
     attempts = tuple(attempt for attempt in saved if attempt.status != "ungraded")
@@ -84,8 +88,8 @@ def _pool(model: str, runs: list[SavedRun], others: list[list[SavedRun]]) -> Mod
             f"{unfinished} of {len(planned)} planned attempts are unfinished; --eval-resume runs them"
         )
     warnings = [*gaps, *(warning for run in runs for warning in run.warnings)]
-    shards = Counter((run.manifest.shard.number, run.manifest.shard.of) for run in runs if run.manifest.shard)
-    warnings += [f"shard {number}/{of} is doubled" for (number, of), seen in shards.items() if seen > 1]
+    shards = Counter(run.manifest.shard for run in runs)
+    warnings += [f"shard {s.number}/{s.of} is doubled" for s, seen in shards.items() if s and seen > 1]
     if doubled:
         warnings.append(f"{doubled} attempts are doubled across the runs; only the first of each counts")
     for group in others:
@@ -104,6 +108,11 @@ def _pool(model: str, runs: list[SavedRun], others: list[list[SavedRun]]) -> Mod
         complete=not gaps,
         origins=origins,
     )
+
+
+def _progress(attempt: Attempt) -> int:
+    """Of two records of one attempt, the one that got further stands, whatever the order of the runs."""
+    return 3 if attempt.scored else ("skipped", "ungraded", "error").index(attempt.status)
 
 
 def _shard_gaps(runs: list[SavedRun]) -> list[str]:

@@ -76,7 +76,7 @@ def measure(attempts: Iterable[Attempt]) -> Metrics:
         step_ratio=_ratio((a.steps, a.ideal_steps) for a in scored),
         tool_call_ratio=_ratio((a.tool_calls, a.ideal_tool_calls) for a in scored),
         latency_ratio=_ratio((a.latency_s, a.ideal_latency_s) for a in scored),
-        solve_rate=_mean([_solve_rate(a, a.ideal_steps) for a in scored if a.ideal_steps]),
+        solve_rate=_mean([rate for rate in map(solve_rate, scored) if rate is not None]),
         median_duration_s=median(a.latency_s for a in scored) if scored else None,
         passed_step_ratio=_ratio((a.steps, a.ideal_steps) for a in passed),
         passed_tool_call_ratio=_ratio((a.tool_calls, a.ideal_tool_calls) for a in passed),
@@ -120,8 +120,12 @@ def model_cost(attempt: Attempt) -> float | None:
     return None if agent is None or subagents is None else agent + subagents
 
 
-def _solve_rate(attempt: Attempt, ideal_steps: int) -> float:
-    return ideal_steps / attempt.latency_s if attempt.status == "passed" and attempt.latency_s else 0.0
+def solve_rate(attempt: Attempt) -> float | None:
+    if not attempt.ideal_steps:
+        return None
+    return (
+        attempt.ideal_steps / attempt.latency_s if attempt.status == "passed" and attempt.latency_s else 0.0
+    )
 
 
 def _mean(values: Sequence[float]) -> float | None:

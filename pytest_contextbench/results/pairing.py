@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pytest_contextbench.results.attempt import Attempt
@@ -58,7 +58,7 @@ def flatten(cases: Cases) -> list[Attempt]:
     return [attempt for trials in cases.values() for attempt in trials]
 
 
-def left_out(results: ModelResults) -> Iterator[str]:
+def left_out(results: ModelResults) -> str:
     """The attempts that should have had a verdict and have none to compare."""
     attempts = capability_attempts(results.attempts)
     counts = {
@@ -66,7 +66,7 @@ def left_out(results: ModelResults) -> Iterator[str]:
         "judge errors scored as zero": sum(map(zeroed, attempts)),
         "unfinished": results.unfinished,
     }
-    return (f"{name}: {count}" for name, count in counts.items() if count)
+    return ", ".join(f"{name}: {count}" for name, count in counts.items() if count)
 
 
 def _edited_suites(contenders: Sequence[ModelResults]) -> list[str]:

@@ -20,6 +20,7 @@ from pytest_contextbench.results.metrics import (
     outcomes,
     zeroed,
 )
+from pytest_contextbench.results.saved_run import read_spend
 from pytest_contextbench.results.statistics import Estimate, Outcomes, macro_average, pass_all_k, pass_at_k
 from pytest_contextbench.results.trajectory import Usage
 
@@ -126,7 +127,7 @@ def scorecard(results: ModelResults) -> Scorecard:
         judge_errors_scored_zero=sum(map(zeroed, attempts)),
         ideal_sources=dict(Counter(a.ideal_source or "none" for a in scored).most_common()),
         warnings=(*results.warnings, *_warnings(results)),
-        notes=tuple(_notes(scored, spend)),
+        notes=(*_notes(scored, spend), *_uncounted_spend(results)),
         experiments=tuple(dict.fromkeys(link for link in experiments if link)),
         trace_urls={attempt_id: url for each in links for attempt_id, url in each.attempts.items()},
     )
@@ -200,3 +201,14 @@ def _notes(scored: Sequence[Attempt], spend: Spend) -> Iterator[str]:
         yield f"the tool call ratio covers {with_calls} {of_all}; the rest have no ideal number of calls"
     if spend.total.cost_usd is None:
         yield "a cost is unknown: a model has no price (give --eval-price), or its provider counted no tokens"
+
+
+def _uncounted_spend(results: ModelResults) -> Iterator[str]:
+    """The run directory lists every call that was paid for, but not by model."""
+    extra = 0.0
+    for run in results.runs:
+        saved = Usage.total(attempt.usage for attempt in run.attempts.values()).cost_usd
+        if saved is not None:
+            extra += max(sum(cost or 0.0 for cost in read_spend(run.path)) - saved, 0.0)
+    if extra >= 0.005:
+        yield f"the run paid ${extra:,.2f} more, over all its models, for attempts cut off or run again"

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from fractions import Fraction
 from math import comb, erfc, exp, fsum, gcd, lcm, sqrt
 from statistics import NormalDist, fmean
 from typing import NamedTuple
@@ -32,8 +31,8 @@ class Outcomes(NamedTuple):
     trials: int
 
     @property
-    def share(self) -> Fraction:
-        return Fraction(self.passes, self.trials)
+    def share(self) -> float:
+        return self.passes / self.trials
 
 
 @dataclass(frozen=True)
@@ -63,7 +62,7 @@ class Difference:
 
 def proportion(cases: Sequence[Outcomes]) -> Estimate:
     """Passes over trials, with the trials of one case as a cluster."""
-    return _mean_share([case.passes / case.trials for case in cases], [case.trials for case in cases])
+    return _mean_share([case.share for case in cases], [case.trials for case in cases])
 
 
 def macro_average(groups: Sequence[Sequence[Outcomes]]) -> Estimate:
@@ -72,7 +71,7 @@ def macro_average(groups: Sequence[Sequence[Outcomes]]) -> Estimate:
     for group in groups:
         trials = sum(case.trials for case in group)
         weights += [case.trials / trials for case in group]
-    return _mean_share([case.passes / case.trials for group in groups for case in group], weights)
+    return _mean_share([case.share for group in groups for case in group], weights)
 
 
 def pass_at_k(cases: Sequence[Outcomes], k: int) -> Estimate:
@@ -89,8 +88,10 @@ def pass_all_k(cases: Sequence[Outcomes], k: int) -> Estimate:
 
 def paired_difference(pairs: Sequence[tuple[Outcomes, Outcomes]]) -> Difference:
     """Each pair is one case: base, then new. The interval leaves out 0 exactly when p is below ALPHA."""
-    changes = [new.share - base.share for base, new in pairs]
-    total, squares = float(sum(changes)), float(sum(change**2 for change in changes))
+    # In whole parts of a case, so that ties are exact.
+    parts = lcm(*{side.trials for pair in pairs for side in pair})
+    changes = [new.passes * parts // new.trials - base.passes * parts // base.trials for base, new in pairs]
+    total, squares = sum(changes) / parts, sum(change**2 for change in changes) / parts**2
     # Bonett and Price: one made-up win and one made-up loss keep the interval honest when few cases differ.
     padded = len(changes) + 2
     centre, error = total / padded, sqrt(squares + 2 - total**2 / padded) / padded
@@ -108,7 +109,7 @@ def paired_difference(pairs: Sequence[tuple[Outcomes, Outcomes]]) -> Difference:
         p_value=p_value,
         won=sum(change > 0 for change in changes),
         lost=sum(change < 0 for change in changes),
-        tied=changes.count(Fraction(0)),
+        tied=changes.count(0),
         smallest_detectable=_smallest_detectable(len(changes), noise=max(squares - abs(total), 0.0)),
     )
 
@@ -123,7 +124,9 @@ def paired_ratio(pairs: Sequence[tuple[float, float]]) -> Estimate | None:
         return None
     variance = fsum((after / new - before / base) ** 2 for before, after in pairs) / (count - 1)
     spread = exp(_student_t(count - 1) * sqrt(variance / count))
-    return Estimate(new / base, Interval(new / base / spread, new / base * spread), count)
+    # Rounded, or the noise of floating point would pass for a change where every case cost the same.
+    low, value, high = (round(new / base * factor, 9) for factor in (1 / spread, 1, spread))
+    return Estimate(value, Interval(low, high), count)
 
 
 def _mean_share(shares: Sequence[float], weights: Sequence[float]) -> Estimate:
@@ -142,13 +145,12 @@ def _mean_share(shares: Sequence[float], weights: Sequence[float]) -> Estimate:
     return Estimate(mean, interval, count)
 
 
-def _sign_flip_p(changes: Sequence[Fraction]) -> float:
+def _sign_flip_p(changes: Sequence[int]) -> float:
     """The chance of a total this far from 0 if a coin gave each change its sign. McNemar's, for one trial."""
     if not sum(changes):
         return 1.0
-    scale = lcm(*(change.denominator for change in changes))
-    unit = gcd(*(int(change * scale) for change in changes))
-    steps = [int(change * scale) // unit for change in changes]
+    unit = gcd(*changes)
+    steps = [change // unit for change in changes]
     lesser = min(sum(step for step in steps if step > 0), -sum(step for step in steps if step < 0))
     if lesser * len(steps) > _MAX_EXACT_WORK:
         return _two_sided((abs(sum(steps)) - 1) / sqrt(sum(step**2 for step in steps)))

@@ -1,0 +1,93 @@
+"""A comparison as the terminal shows it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from pytest_contextbench.reports.figures import (
+    NO_FIGURE,
+    counted,
+    dollars,
+    p_value,
+    percent,
+    points,
+    ratio,
+    seconds,
+    span,
+)
+from pytest_contextbench.reports.terminal import field, listing, paragraph, table
+from pytest_contextbench.results.comparison import Change, Comparison, Paired
+
+
+def comparison_text(comparison: Comparison) -> str:
+    lines = []
+    for side, results in (("Base", comparison.base), ("New", comparison.new)):
+        where = listing([str(run.path) for run in results.runs])
+        setup = f"judge {results.conditions.judge}, toolset {results.conditions.toolset}"
+        lines += field(side, f"{results.model} in {where} ({setup})")
+    for setting in comparison.settings:
+        lines += field("Changed", setting)
+    if paired := comparison.paired:
+        lines += ["", *table(list(_rows(paired))), "", *_cases(paired)]
+    for warning in comparison.warnings:
+        lines += field("Warning", warning)
+    return "\n".join([*lines, "", *paragraph(_conclusion(comparison))])
+
+
+def _rows(paired: Paired) -> Iterator[Sequence[str]]:
+    found = paired.difference
+    yield (f"mean of {counted(paired.base.cases, 'paired case')}", "base", "new", "change", "95% interval")
+    yield (
+        "  correctness",
+        percent(paired.base.value),
+        percent(paired.new.value),
+        f"{points(found.value)} points",
+        " to ".join(map(points, found.interval)),
+    )
+    yield ("    95% interval", span(paired.base.interval), span(paired.new.interval))
+    yield from _efficiency(paired.efficiency)
+    if paired.both_passed and paired.efficiency_when_passed != paired.efficiency:
+        yield (f"mean of {counted(paired.both_passed, 'case')} that both passed",)
+        yield from _efficiency(paired.efficiency_when_passed)
+
+
+def _efficiency(changes: Mapping[str, Change]) -> Iterator[Sequence[str]]:
+    for name, change in changes.items():
+        write = {"latency": seconds, "cost": dollars}.get(name, ratio)
+        row = (f"  {name}", write(change.base), write(change.new))
+        if change.ratio is None:
+            yield (*row, NO_FIGURE, NO_FIGURE)
+        else:
+            low, high = change.ratio.interval
+            finding = "higher" if low > 1 else "lower" if high < 1 else ""
+            yield (*row, _growth(change.ratio.value), f"{_growth(low)} to {_growth(high)}", finding)
+
+
+def _growth(factor: float) -> str:
+    return f"{points(factor - 1)}%"
+
+
+def _cases(paired: Paired) -> Iterator[str]:
+    found = paired.difference
+    yield from field("Cases", f"new won {found.won}, lost {found.lost} and tied {found.tied}")
+    several = len({key.suite for key in paired.lost + paired.won}) > 1
+    for name, keys in (("Lost", paired.lost), ("Won", paired.won)):
+        if keys:
+            yield from field(
+                name, listing([f"{k.suite}/{k.case_id}" if several else k.case_id for k in keys])
+            )
+    if found.smallest_detectable:
+        smallest = f"{found.smallest_detectable * 100:.0f} points"
+        yield from field(
+            "Power", f"the smallest difference that this much data reliably detects is about {smallest}"
+        )
+
+
+def _conclusion(comparison: Comparison) -> str:
+    verdict = comparison.verdict
+    if comparison.paired is None or verdict == "too little to judge":
+        return f"Correctness: {verdict}: {comparison.shortfall}."
+    found = comparison.paired.difference
+    finding = f"new is {verdict}" if found.significant else verdict
+    conclusion = f"Correctness: {finding} ({points(found.value)} points, {p_value(found.p_value)})"
+    return f"{conclusion}, though {comparison.shortfall}." if comparison.shortfall else f"{conclusion}."
