@@ -140,17 +140,23 @@ class Shell(Workspace, SandboxBackendProtocol):
             cancelled=lambda: abandoned.is_set() or self._closed.is_set(),
         )
         try:
-            return command.run(self._arguments(), text, timeout or self._limits.seconds)
+            self._restore_folders()
+            response = command.run(self._arguments(), text, timeout or self._limits.seconds)
+            self._restore_folders()
         except OSError as error:
-            raise SandboxError(f"the sandbox did not start: {error}") from error
+            raise SandboxError(f"the sandbox did not work: {error}") from error
+        return response
+
+    def _restore_folders(self) -> None:
+        """Deleting or locking these must neither look like a sandbox fault nor hide the answer."""
+        with self._changing:
+            for folder in (self._root / "app", self._root / "tmp"):
+                if not folder.is_dir():
+                    folder.unlink(missing_ok=True)
+                    folder.mkdir()
+                folder.chmod(0o755)
 
     def _arguments(self) -> list[str]:
-        # An agent that deletes or locks these must not make its next command look like a sandbox fault.
-        for folder in (self._root / "app", self._root / "tmp"):
-            if not folder.is_dir():
-                folder.unlink(missing_ok=True)
-                folder.mkdir(exist_ok=True)
-            folder.chmod(0o755)
         arguments = [*self._bwrap, "--proc", "/proc", "--dev", "/dev"]
         # / is read-only, so only the file tools make names in it, and none of these is a link.
         for entry in self._root.iterdir():

@@ -9,10 +9,11 @@ from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 
 from deepagents.backends import LocalShellBackend
-from deepagents.backends.protocol import SandboxBackendProtocol
+from deepagents.backends.protocol import FILE_NOT_FOUND, FileDownloadResponse, SandboxBackendProtocol
 
 from pytest_contextbench.errors import UserError
 from pytest_contextbench.running.agents import import_factory
+from pytest_contextbench.running.current_backend import CurrentSandbox
 from pytest_contextbench.running.sandbox.limits import SandboxError
 from pytest_contextbench.suites.case import ANSWER_FILE, CORPUS_DIR
 from pytest_contextbench.suites.corpus import Corpus
@@ -45,7 +46,7 @@ class CustomSandbox:
                 raise SandboxError(f"{self._label}: {error}") from None
             except Exception as error:
                 raise SandboxError(f"{self._label} raised {type(error).__name__}: {error}") from error
-            yield sandbox
+            yield _AnswerChecked(sandbox)
         finally:
             try:
                 stack.close()
@@ -69,6 +70,30 @@ class CustomSandbox:
         if type(made).execute is LocalShellBackend.execute:
             raise SandboxError("LocalShellBackend is no sandbox: its commands could read the key")
         return made
+
+
+class _AnswerChecked(CurrentSandbox):
+    """Tells a missing answer from a failed download, which backends report in the same way."""
+
+    def __init__(self, sandbox: SandboxBackendProtocol) -> None:
+        super().__init__()
+        self._backend = sandbox
+
+    @property
+    def target(self) -> SandboxBackendProtocol:
+        return self._backend
+
+    def download_files(self, paths: list[str]) -> list[FileDownloadResponse]:
+        if paths != [ANSWER_FILE]:
+            return super().download_files(paths)
+        # Asking first also keeps a named pipe or a link from being opened.
+        asked = self.execute(f"test -f {ANSWER_FILE} && test ! -L {ANSWER_FILE}; echo answer=$?")
+        if "answer=1" in asked.output:
+            return [FileDownloadResponse(ANSWER_FILE, error=FILE_NOT_FOUND)]
+        (response,) = super().download_files(paths)
+        if response.content is None:
+            raise SandboxError(f"{ANSWER_FILE} could not be fetched from the sandbox: {response.error}")
+        return [response]
 
 
 def _fill(sandbox: SandboxBackendProtocol, files: Mapping[str, bytes]) -> None:
