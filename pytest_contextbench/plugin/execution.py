@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 import time
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
 from functools import partial
 from importlib.metadata import version
 from typing import TYPE_CHECKING, NoReturn
@@ -65,7 +67,8 @@ class Executor:
                 raise pytest.UsageError("no eval was run, because of the errors during collection")
             return
         try:
-            self._prepare(config, evals)
+            with _long_lived():
+                self._prepare(config, evals)
         except UserError as error:
             raise pytest.UsageError(str(error)) from None
         self._lookahead = Lookahead(session.items)
@@ -182,6 +185,19 @@ class Executor:
             else:
                 attempt = blank.errored("setup", f"{call.excinfo.typename}: {message}"[:2000])
             item.stash[RESULT] = self.engine.save(attempt)
+
+
+@contextmanager
+def _long_lived() -> Iterator[None]:
+    """What set-up loads stays for good, so the garbage collector need not walk it: now, in attempts or at exit."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        if was_enabled:
+            gc.enable()
 
 
 def _set_true_times(report: pytest.TestReport, attempt: Attempt) -> None:

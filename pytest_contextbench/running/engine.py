@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 from collections.abc import Collection
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
@@ -68,8 +67,6 @@ class Engine:
         agent = create_deep_agent(ScriptedModel(model_name="idle"))
         with langsmith.tracing_context(enabled=False):
             self.pool.call(agent.ainvoke({"messages": [{"role": "user", "content": ""}]}))
-        # What is loaded by now stays for good. Spare the collector from walking it during attempts.
-        gc.freeze()
 
     def recorder(self, model: str) -> Recorder:
         return Recorder(Meter(model, self.settings, self._prices, self.books))
@@ -102,7 +99,6 @@ class Engine:
                 self.pool.call(judge.close())
         finally:
             self.pool.close()
-            gc.unfreeze()
 
     def _enter(self, spec: str, needs_judge: bool) -> Contestant:
         settings, scripted = self.settings, spec in SELF_CHECKS
