@@ -56,7 +56,7 @@ def gather(runs: Sequence[SavedRun], suite: str | None = None) -> Trials:
     if len(set(judges.values())) > 1:
         warnings.append(f"the models had different judges: {', '.join(sorted(set(judges.values())))}")
     if repeated:
-        warnings.append(f"{repeated} attempts are copies, from a repeated or regraded run, and count once")
+        warnings.append(f"{repeated} attempts are copies of others, and count once")
     tasks, gaps = _tasks(attempts)
     return Trials(
         suite=suite,
@@ -99,9 +99,15 @@ def _distinct_attempts(models: Sequence[ModelResults], suite: str) -> tuple[dict
             for key, attempt in sorted(run.attempts.items()):
                 if (key.model, key.suite) != (results.model, suite) or attempt.status == "skipped":
                     continue
-                copies += attempt.id in found
-                if attempt.id not in found or not _counts(found[attempt.id][1]):
-                    found[attempt.id] = results.label, attempt
+                label, earlier = found.get(attempt.id, (results.label, None))
+                if label != results.label:
+                    raise UserError(
+                        f"{label} and {results.label} are the same answers, graded twice; give only one of "
+                        "those runs"
+                    )
+                copies += earlier is not None
+                if earlier is None or not _counts(earlier):
+                    found[attempt.id] = label, attempt
     by_model = defaultdict(list)
     for label, attempt in found.values():
         by_model[label].append(attempt)
