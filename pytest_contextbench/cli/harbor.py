@@ -25,7 +25,7 @@ _MODES = {
 
 def command(
     # An option takes a fixed number of values, so the ids after the first arrive as arguments.
-    more_ids: Annotated[list[str] | None, typer.Argument(metavar="[ID]...", hidden=True)] = None,
+    more_ids: Annotated[list[str] | None, typer.Argument(metavar="ID", hidden=True)] = None,
     output_dir: Annotated[Path | None, typer.Option(metavar="DIR", help="Write tasks into DIR.")] = None,
     suite: Annotated[
         str | None,

@@ -31,22 +31,20 @@ def test_harbor_runs_the_solutions_and_records_a_judge_s_outage_as_an_exception(
         "OPENAI_API_KEY": KEY,
         "OPENAI_BASE_URL": f"{provider.url}/v1",
     }
-    options = "--path tasks --agent oracle --env sandbox_environment:Bubblewrap --job-name job --yes"
 
-    done = subprocess.run(
-        [BIN / "harbor", "run", *options.split()],
-        env=environment,
-        capture_output=True,
-        text=True,
-        timeout=240,
-    )
+    def harbor(command, job):
+        """The reward or the exception of each task."""
+        arguments = f"{command} --env sandbox_environment:Bubblewrap --job-name {job} --yes".split()
+        done = subprocess.run(
+            [BIN / "harbor", *arguments], env=environment, capture_output=True, text=True, timeout=240
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+        trials = (json.loads(path.read_text()) for path in project.path.glob(f"jobs/{job}/*/result.json"))
+        return {t["task_name"]: t["verifier_result"] or t["exception_info"]["exception_type"] for t in trials}
 
-    assert done.returncode == 0, done.stdout + done.stderr
+    trials = harbor("run --path tasks --agent oracle", "job")
+
     job = project.path / "jobs" / "job"
-    trials = {
-        trial["task_name"]: trial["verifier_result"] or trial["exception_info"]["exception_type"]
-        for trial in (json.loads(path.read_text()) for path in job.glob("*/result.json"))
-    }
     assert trials == {
         "cb-lockers-0": {"rewards": {"reward": 1.0}},
         "cb-lockers-1": {"rewards": {"reward": 0.5}},
@@ -56,3 +54,6 @@ def test_harbor_runs_the_solutions_and_records_a_judge_s_outage_as_an_exception(
     (summary,) = json.loads((job / "result.json").read_text())["stats"]["evals"].values()
     assert (summary["n_errors"], summary["metrics"]) == (1, [{"mean": 0.5}])
     assert not [path for path in job.rglob("*") if path.is_file() and KEY.encode() in path.read_bytes()]
+
+    provider.judge = matching_judge
+    assert harbor("job regrade jobs/job -p tasks", "again")["cb-lockers-2"] == {"rewards": {"reward": 1.0}}
