@@ -231,7 +231,8 @@ class Ledger:
         self._failures += attempt.status in ("failed", "error")
         if attempt.scored:
             self._streaks[attempt.model] = 0
-        elif attempt.reason in ("provider", "judge", "agent"):
+        # A broken fixture costs nothing, so it does not count.
+        elif attempt.status == "error" and (attempt.reason != "setup" or attempt.steps):
             self._streaks[attempt.model] += 1
             if self._streaks[attempt.model] >= ERROR_STREAK:
                 self.stop(

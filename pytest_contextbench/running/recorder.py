@@ -14,6 +14,7 @@ from langchain_core.outputs import ChatGeneration, LLMResult
 from pytest_contextbench.results.trajectory import Step, ToolCall, Trajectory, Turn, Usage
 from pytest_contextbench.running.faults import models_doing
 from pytest_contextbench.running.meter import Meter
+from pytest_contextbench.running.sandbox.limits import SandboxError
 from pytest_contextbench.running.scripted import CannotRunError
 
 
@@ -26,6 +27,8 @@ class Recorder(BaseCallbackHandler):
     def __init__(self, meter: Meter) -> None:
         self.meter = meter
         self.trajectory = Trajectory()
+        self.sandbox_fault: SandboxError | None = None
+        """Kept because the agent may swallow it, and then answer wrongly through no fault of its own."""
         self._clock = meter.clock
         self._in_turn = False
         self._callers: dict[UUID, ToolCall | None] = {}
@@ -140,6 +143,8 @@ class Recorder(BaseCallbackHandler):
     def on_tool_error(
         self, error: BaseException, *, run_id: UUID, parent_run_id: UUID | None = None, **_: Any
     ) -> None:
+        if isinstance(error, SandboxError):
+            self.sandbox_fault = error
         if call := self._finish_call(run_id, parent_run_id):
             call.result, call.is_error = f"{type(error).__name__}: {error}", True
 

@@ -17,6 +17,7 @@ from pytest_contextbench.running.agents import Agent
 from pytest_contextbench.running.ledger import RunStoppedError
 from pytest_contextbench.running.meter import LimitError
 from pytest_contextbench.running.recorder import Recorder
+from pytest_contextbench.running.sandbox.limits import SandboxError
 
 
 async def run_turn(
@@ -45,11 +46,13 @@ def bad_ending(attempt: Attempt, recorder: Recorder, error: BaseException | None
     """The verdict that the way the agent ended forces, or None if it ended well."""
     if recorder.fault is not None:
         return attempt.errored("provider", faults.describe(recorder.fault))
-    error = recorder.meter.refusal or error
+    error = recorder.sandbox_fault or recorder.meter.refusal or error
     if error is None:
         return None
     if isinstance(error, RunStoppedError):
         raise error
+    if isinstance(error, SandboxError):
+        return attempt.errored("setup", str(error))
     if isinstance(error, LimitError):
         return attempt.failed(error.reason, f"The agent {error}.")
     if isinstance(error, GraphRecursionError):
