@@ -228,10 +228,10 @@ def test_a_refused_attempt_holds_up_no_other(langsmith, tmp_path):
     refusals = iter([Response({"detail": "unreadable"}, 400)])
     langsmith.before = lambda method, path: next(refusals, None) if path == "/runs/multipart" else None
 
-    said = upload(save(tmp_path, [attempt(n) for n in range(9)]))
+    said = upload(save(tmp_path, [attempt(n) for n in range(20)]))
 
-    assert "did not confirm 1 of 9 attempts (HTTP 400" in said
-    assert len(langsmith.roots) == len(read_links(tmp_path).attempts) == 8
+    assert "did not confirm 1 of 20 attempts (HTTP 400" in said
+    assert len(langsmith.roots) == len(read_links(tmp_path).attempts) == 19
 
 
 def test_a_trace_over_the_size_limit_arrives_in_parts(langsmith, tmp_path):

@@ -20,7 +20,8 @@ from pytest_contextbench.results.manifest import Manifest
 from pytest_contextbench.results.saved_run import read_trajectory
 
 _THREAD = "contextbench-langsmith"
-_LANES = 8
+# An attempt takes about ten requests, so the round trips are what limits the rate.
+_LANES = 16
 _FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.25, 8.0
 
 
@@ -44,9 +45,9 @@ class Sender:
         self._changed = threading.Condition()
         self._jobs: dict[Key, _Job] = {}
         """All that is not seen through. Trajectories stay on disk until their turn."""
-        self._keys: set[Key] = set()
         # An attempt keeps to one lane, so that its error cannot overtake its later verdict.
         self._lanes: list[deque[Key]] = [deque() for _ in range(_LANES)]
+        self._lane_of: dict[Key, deque[Key]] = {}
         self._renamed: set[str] = set()
         self._stopped = False
         self._hurried = threading.Event()
@@ -64,7 +65,7 @@ class Sender:
 
     @property
     def total(self) -> int:
-        return len(self._keys)
+        return len(self._lane_of)
 
     @property
     def unconfirmed(self) -> int:
@@ -107,8 +108,7 @@ class Sender:
             return
         with self._changed:
             self._jobs[key] = job
-            self._keys.add(key)
-            self._lanes[hash(key) % _LANES].append(key)
+            self._lane_of.setdefault(key, min(self._lanes, key=len)).append(key)
             self._changed.notify_all()
 
     def _work(self, lane: deque[Key]) -> None:
