@@ -16,6 +16,7 @@ _HEADINGS = (
     ("", "", "", "", "95%", "step", "tool call", "latency", "solve"),
     ("", "passed", "errors", "correct", "interval", "ratio", "ratio", "ratio", "rate"),
 )
+_NAMED = ("suite", "category", "question_type", "difficulty")
 _LEGEND = (
     "Ratio: work done over the ideal, so lower is better. Solve rate: ideal steps a second, 0 if failed."
 )
@@ -40,7 +41,7 @@ def _model(card: Scorecard, *, links: bool) -> Iterator[str]:
     yield from paragraph(f"{card.title}: {score if overall.scored else 'no attempt was scored'}")
     yield from paragraph(_counts(card), "  ")
     setup = {"judge": conditions.judge, "toolset": conditions.toolset, "agent": conditions.agent}
-    setup |= {name: next(iter(card.breakdowns[name])) for name in card.breakdowns if _uniform(card, name)}
+    setup |= {name: next(iter(card.breakdowns[name])) for name in _NAMED if _uniform(card, name)}
     yield from paragraph(", ".join(f"{_words(name)} {each}" for name, each in setup.items() if each), "  ")
     if overall.scored:
         yield ""

@@ -62,7 +62,8 @@ def measure(attempts: Iterable[Attempt]) -> Metrics:
     counts = Counter(attempt.status for attempt in listed)
     scored = [attempt for attempt in listed if attempt.scored]
     passed = [attempt for attempt in scored if attempt.status == "passed"]
-    cases = [outcomes(trials) for trials in by_case(scored).values()]
+    passes, trials = (Counter((a.suite, a.case_id) for a in group) for group in (passed, scored))
+    cases = [Outcomes(passes[case], count) for case, count in trials.items()]
     costs = [cost for attempt in scored if (cost := model_cost(attempt)) is not None]
     return Metrics(
         passed=counts["passed"],
