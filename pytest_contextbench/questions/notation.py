@@ -52,8 +52,8 @@ def parse_plan(data: object) -> Plan:
     match data:
         case [*steps, {"total": measures, **rest}] if not rest:
             total = tuple(_measure(_text(measure, "total")) for measure in _listed(measures, "total"))
-            if any(measure.aggregate in ("min", "max") for measure in total):
-                raise PlanError("`total` adds up counts and sums, not min() or max()")
+            if any(measure.aggregate not in ("count", "sum") for measure in total):
+                raise PlanError("`total` adds up only count(TABLE) and sum(TABLE.FIELD)")
             return Plan(_chain(steps, 0), total)
     return Plan(_chain(data, 0))
 

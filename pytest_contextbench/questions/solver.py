@@ -36,7 +36,7 @@ from pytest_contextbench.questions.plans import (
     measures_of,
     walk,
 )
-from pytest_contextbench.questions.tables import People, Several, Tables, absent, comparable
+from pytest_contextbench.questions.tables import People, Several, Tables, absent
 
 MAX_BRANCHES = 20_000
 _LAST = Decimal("-Infinity")
@@ -157,13 +157,10 @@ class _Solver:
             )
 
     def _kept(self, step: Keep, people: People) -> People:
-        low, high = (bound and comparable(bound) for bound in (step.low, step.high))
-        least = low if isinstance(low, Decimal) else _LAST
-        most = high if isinstance(high, Decimal) else -_LAST
-        values, none = (
-            self.tables[step.measure.table].measured(step.measure, self.several),
-            absent(step.measure),
-        )
+        table = self.tables[step.measure.table]
+        least = _LAST if step.low is None else table.bound(step.measure, step.low)
+        most = -_LAST if step.high is None else table.bound(step.measure, step.high)
+        values, none = table.measured(step.measure, self.several), absent(step.measure)
         return frozenset(
             p for p in people if (value := values.get(p, none)) is not None and least <= value <= most
         )

@@ -133,6 +133,18 @@ class Table:
             self._measured[key] = {owner: value for owner, value in values if value is not None}
         return self._measured[key]
 
+    def bound(self, measure: Measure, text: str) -> Decimal:
+        """A limit on the measure. The year 1985 must not pass for a day number."""
+        fields = (record.fields for record in self.records)
+        sample = next(
+            (each[measure.field] for each in fields if measure.field in each and measure.field), None
+        )
+        wants_number = measure.field is None or bool(_NUMBER.fullmatch(sample or text))
+        value = comparable(text)
+        if value is None or wants_number != bool(_NUMBER.fullmatch(text)):
+            raise PlanError(f"the bounds of {measure} must be {'numbers' if wants_number else 'whole dates'}")
+        return value
+
     def _measure(self, owned: Sequence[Record], measure: Measure, several: Several | None) -> Decimal | None:
         if measure.field is None:
             return Decimal(len(owned))
@@ -169,7 +181,13 @@ class Tables:
         if name not in self._tables:
             if file_of(name) not in self.files:
                 raise PlanError(f"the corpus has no {file_of(name)}")
-            self._tables[name] = Table(name, parse_records(enumerate(self.lines(name), 1)))
+            lines = self.lines(name)
+            records = parse_records(enumerate(lines, 1))
+            # A record that was passed over would make a sound key look wrong.
+            headers = {number for number, line in enumerate(lines, 1) if line.lstrip().startswith("#")}
+            if records and (unread := headers - {record.line for record in records}):
+                raise PlanError(f"{file_of(name)}:{min(unread)}: not a header such as ### ID (owner: PERSON)")
+            self._tables[name] = Table(name, records)
         return self._tables[name]
 
     def check(self, name: str, field: str | None) -> None:

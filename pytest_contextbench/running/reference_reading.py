@@ -67,7 +67,7 @@ class FileReading:
         return "".join(f"{line}\n" for _, line in sorted((self._matched | self._read).items())).encode()
 
     def _note_page(self, result: str) -> None:
-        if window := _WINDOW.search(result):
+        if (window := _WINDOW.search(result)) and "mid-line" not in window[0]:
             first, last, self._length = map(int, window.groups())
             lines = result[window.end() :].split("\n")
             self._read.update(zip(range(first, last + 1), [*lines, ""], strict=False))
@@ -98,7 +98,7 @@ class FileReading:
         for field in self._fields:
             lines = (line for line in self._read.values() if field in dict(parse_fields(line)))
             if line := next(lines, None):
-                labels[field] = re.findall(rf"{re.escape(field)} *: ", line, re.IGNORECASE)[0]
+                labels[field] = re.findall(rf"{re.escape(field)}\s*: ", line, re.IGNORECASE)[0]
             elif not (field == "name" and self._read.get(1, "").count("(ID: ")):
                 return None
         for label in labels.values():
