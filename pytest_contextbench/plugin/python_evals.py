@@ -8,17 +8,19 @@ from typing import NoReturn
 
 import pytest
 
+from pytest_contextbench.errors import UserError
 from pytest_contextbench.plugin.collection import EXECUTOR
 from pytest_contextbench.plugin.execution import RESULT
 from pytest_contextbench.plugin.identity import blank_of
-from pytest_contextbench.plugin.marks import skip_with_hint
+from pytest_contextbench.plugin.marks import HINT_PREFIX, skip_with_hint
 from pytest_contextbench.reports.failure import failure_text
-from pytest_contextbench.results.attempt import Attempt
+from pytest_contextbench.results.attempt import SELF_CHECKS, Attempt
 from pytest_contextbench.running.ledger import RunStoppedError
 from pytest_contextbench.running.python_eval import PythonEval
 from pytest_contextbench.running.scripted import CannotRunError
 
 _EVALUATION = pytest.StashKey[PythonEval]()
+_OUTCOMES = (Exception, pytest.fail.Exception, pytest.skip.Exception)
 
 
 def begin(item: pytest.Item) -> PythonEval:
@@ -55,34 +57,45 @@ def pytest_runtest_setup(item: pytest.Item) -> Generator[None]:
     """A fixture may run the agent too."""
     try:
         yield
-    except CannotRunError as error:
-        skip_with_hint(str(error))
-    except RunStoppedError as error:
+    except pytest.exit.Exception:
+        raise
+    except _OUTCOMES as error:
         if RESULT in item.stash:
-            skip_with_hint(str(error))
-        item.config.stash[EXECUTOR].stop_session(item, str(error))
+            return  # It was refused its model call. The saved result is reported next.
+        evaluation = item.stash.get(_EVALUATION, None)
+        if evaluation is None or not (evaluation.has_begun or _why_skipped(item, evaluation, error)):
+            raise
+        _conclude(item, evaluation, error)
 
 
 @pytest.hookimpl(wrapper=True, trylast=True)
 def pytest_runtest_call(item: pytest.Item) -> Generator[None]:
     if (evaluation := item.stash.get(_EVALUATION, None)) is None or RESULT in item.stash:
         return (yield)
-    executor = item.config.stash[EXECUTOR]
     error: BaseException | None = None
     try:
         yield
-    except CannotRunError as reason:
-        skip_with_hint(str(reason))
     except pytest.exit.Exception:
         raise
-    except (Exception, pytest.fail.Exception) as raised:
+    except _OUTCOMES as raised:
         error = raised
-    message = "".join(traceback.format_exception_only(error)).strip()[:4000] if error else ""
+    return _conclude(item, evaluation, error)
+
+
+def _conclude(item: pytest.Item, evaluation: PythonEval, error: BaseException | None) -> None:
+    """Save the attempt, and raise what makes pytest's outcome agree with it."""
+    executor = item.config.stash[EXECUTOR]
+    skip = _why_skipped(item, evaluation, error)
+    message = skip or _described(error)
     try:
-        attempt = item.stash[RESULT] = evaluation.finish(error, message)
+        attempt = item.stash[RESULT] = evaluation.finish(error, message, skipped=skip is not None)
     except RunStoppedError as stop:
         executor.stop_session(item, str(stop))
-    if error is not None and attempt.reason in ("assertion", "setup"):
+    if attempt.status == "skipped":
+        if isinstance(error, pytest.skip.Exception):
+            raise error
+        skip_with_hint(message)
+    if error is not None and attempt.reason in ("assertion", "setup") and not isinstance(error, UserError):
         # pytest's own account shows the line that failed, which the record cannot.
         item.add_report_section(
             "call", "eval", failure_text(attempt.but(message=""), executor.books.trajectory(attempt))
@@ -90,6 +103,21 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None]:
         raise error
     if attempt.status != "passed":
         _fail(item, attempt)
+
+
+def _described(error: BaseException | None) -> str:
+    if error is None or isinstance(error, UserError):
+        return str(error or "")
+    return "".join(traceback.format_exception_only(error)).strip()[:4000]
+
+
+def _why_skipped(item: pytest.Item, evaluation: PythonEval, error: BaseException | None) -> str | None:
+    if isinstance(error, CannotRunError | pytest.skip.Exception):
+        return str(error).removeprefix(HINT_PREFIX)
+    name = evaluation.model_name
+    by_name = name in SELF_CHECKS and "model_name" in getattr(item, "fixturenames", ())
+    if by_name and not evaluation.has_begun and isinstance(error, ValueError) and name in str(error):
+        return f"{name} cannot be built from model_name, as no provider serves it; use the model fixture"
     return None
 
 

@@ -31,7 +31,7 @@ class _Ready:
         return self
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, eq=False)
 class Run(_Ready):
     """What the agent did. `turns` has the answer, files, steps and interrupts of each turn."""
 

@@ -23,13 +23,15 @@ Prompt = str | Command[Any]
 
 class Conversation:
     def __init__(self, prompts: Prompt | Sequence[Prompt], files: Mapping[str, str]) -> None:
-        self._prompts = [prompts] if isinstance(prompts, str | Command) else list(prompts)
+        self._prompts: list[Any] = list(prompts) if isinstance(prompts, list | tuple) else [prompts]
         if not self._prompts or not all(isinstance(prompt, str | Command) for prompt in self._prompts):
             raise UserError("run_agent takes a prompt, or a list of prompts and Command(resume=...) replies")
-        if not all(isinstance(text, str) for text in files.values()):
-            raise UserError("run_agent's files must map paths to text")
-        self._given = {posixpath.normpath("/" + path.lstrip("/")): text for path, text in files.items()}
-        self._files = {path: text.encode() for path, text in self._given.items()}
+        if not isinstance(self._prompts[0], str):
+            raise UserError("run_agent's first turn must be a prompt")
+        if not isinstance(files, Mapping) or not all(isinstance(s, str) for s in (*files, *files.values())):
+            raise UserError("run_agent's files must map paths to text, both as strings")
+        self.given = {posixpath.normpath("/" + path.lstrip("/")): text for path, text in files.items()}
+        self._files = {path: text.encode() for path, text in self.given.items()}
         self.workspace = Workspace(self._files)
 
     @property
@@ -38,7 +40,7 @@ class Conversation:
 
     async def hold(self, agent: Agent, recorder: Recorder, *, in_workspace: bool) -> list[Turn]:
         """An agent that was not built on this workspace gets the files in its state."""
-        if self._given and not in_workspace and "files" not in agent.channels:
+        if self.given and not in_workspace and "files" not in agent.channels:
             raise UserError("this agent keeps no files in its state, so run_agent cannot give it any")
         if not agent.checkpointer and len(self._prompts) > 1:
             agent = agent.copy({"checkpointer": InMemorySaver()})
@@ -46,12 +48,11 @@ class Conversation:
         for prompt, text in zip(self._prompts, self.texts, strict=True):
             agent_input: Any = {"messages": [{"role": "user", "content": prompt}]}
             if isinstance(prompt, Command):
-                # The agent did not pause. The conversation ends here, for the eval's assertions to judge.
-                if not (turns and turns[-1].interrupts):
-                    break
+                if not turns[-1].interrupts:
+                    break  # The agent did not pause, which is for the eval's assertions to judge.
                 agent_input = prompt
-            elif self._given and not turns and not in_workspace:
-                agent_input["files"] = {path: create_file_data(text) for path, text in self._given.items()}
+            elif self.given and not turns and not in_workspace:
+                agent_input["files"] = {path: create_file_data(text) for path, text in self.given.items()}
             turn, state = await run_turn(agent, agent_input, prompt=text, thread=thread, recorder=recorder)
             if in_workspace:
                 turn.files = {path: content.decode(errors="replace") for path, content in self._files.items()}
@@ -60,6 +61,4 @@ class Conversation:
                     path: file_data_to_string(data) for path, data in state.get("files", {}).items()
                 }
             turns.append(turn)
-        if not turns:
-            raise UserError("run_agent's first turn must be a prompt")
         return turns
