@@ -1,0 +1,40 @@
+"""The shipped evals reject plausible mistakes, and accept valid ways that are not the ideal."""
+
+from collections import deque
+
+from tests.catalogue.routes import ROUTES
+from tests.doubles.provider import verdict
+
+# Trial N of an eval takes its Nth route. The provider learns from a file which one is running.
+CONFTEST = """
+def route_of(item):
+    return item.originalname.removeprefix("test_"), int(item.name.rpartition("trial")[2][:-1])
+
+def pytest_collection_modifyitems(items):
+    items[:] = [item for item in items if route_of(item)[1] <= {counts}[route_of(item)[0]]]
+
+def pytest_runtest_setup(item):
+    (item.config.rootpath / "running.txt").write_text("%s %d" % route_of(item))
+"""
+
+
+def test_each_route_gets_the_verdict_it_deserves(shipped, provider):
+    counts = {name: len(routes) for name, routes in ROUTES.items()}
+    routes = {f"{name} {n}": route for name in ROUTES for n, route in enumerate(ROUTES[name], 1)}
+    left = {name: deque(replies) for name, (_, replies) in routes.items()}
+    running = shipped.path / "running.txt"
+    shipped.write("conftest.py", CONFTEST.format(counts=counts))
+    provider.agent = lambda request: left[running.read_text()].popleft() if request.tools else "A summary."
+    provider.judge = lambda request: verdict(float("You are right" not in request.prompt))
+
+    shipped.evaluate("tests/evals", f"--eval-trials={max(counts.values())}", "--tb=no")
+
+    attempts = {f"{a.case_id.removeprefix('test_')} {a.trial}": a for a in shipped.attempts()}
+    assert {name: a.status for name, a in attempts.items()} == {
+        name: due for name, (due, _) in routes.items()
+    }
+    assert {a.reason for a in attempts.values()} == {None, "assertion"}
+    assert [name for name, replies in left.items() if replies] == []
+    assert all(any(due == "failed" for due, _ in each) for each in ROUTES.values())
+    # A mistake must fail for itself, not because its route happened to avoid compaction.
+    assert [name for name, a in attempts.items() if "compacted(" in a.message] == []
