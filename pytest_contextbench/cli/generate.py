@@ -1,0 +1,32 @@
+"""`contextbench generate`."""
+
+from __future__ import annotations
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pytest_contextbench.questions.generation.recipe import DEFAULT_HOPS, Recipe
+from pytest_contextbench.questions.generation.writing import check_vacant, write_suite
+from pytest_contextbench.reports.plain import inert
+
+
+def command(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
+    seed: Annotated[int, typer.Option(help="The same seed and versions give the same bytes.")] = 0,
+    people: Annotated[int, typer.Option(help="How many people the corpus describes.")] = 500,
+    questions: Annotated[int, typer.Option(help="How many questions, spread over eight types.")] = 100,
+    hops: Annotated[
+        int, typer.Option(help="The longest chain from person to person. Raise it for harder questions.")
+    ] = DEFAULT_HOPS,
+) -> None:
+    """Write a new corpus and questions with proven keys. No model is used."""
+    recipe = Recipe(seed=seed, people=people, questions=questions, hops=hops)
+    check_vacant(folder)
+    from pytest_contextbench.questions.generation.suite import generate  # Faker is slow to load.
+
+    write_suite(folder, generate(recipe))
+    typer.echo(inert(f"Wrote the suite {recipe.name} to {folder}. Check it, with no API key:"))
+    typer.echo(inert(f"  pytest {shlex.quote(str(folder))} --model reference"))
