@@ -31,9 +31,18 @@ class Meter:
     def seconds_left(self) -> float:
         return self._settings.timeout_s - self.clock.seconds
 
-    def check_time(self) -> None:
-        if self.seconds_left <= 0:
-            self._refuse(LimitError("time_limit", f"hit the time limit of {self._settings.timeout_s:g} s"))
+    def check_time(self, *, waiting_s: float = 0.0) -> None:
+        """`waiting_s` is how long a model call has been out."""
+        if self.seconds_left > 0:
+            return
+        message = f"hit the time limit of {self._settings.timeout_s:g} s"
+        # A slow model and a stalled provider look the same from here, so say what was seen.
+        if waiting_s > self._settings.timeout_s / 2:
+            message += (
+                f", {waiting_s:.0f} s into one model call. If the provider stalls, "
+                'a lower "timeout" in --eval-model-kwargs has such calls retried'
+            )
+        self._refuse(LimitError("time_limit", message))
 
     def check_run(self) -> None:
         if reason := self._books.why_no_calls():

@@ -43,6 +43,11 @@ class Recorder(BaseCallbackHandler):
         """A provider's fault that no retry made good, even if the agent swallowed it."""
         return next(iter(self._faults.values()), None)
 
+    @property
+    def longest_wait(self) -> float:
+        """How long the oldest model call that never came back had been out."""
+        return max((self._clock.now() - step.start_s for step in self._steps.values()), default=0.0)
+
     @contextmanager
     def turn(self, prompt: str) -> Iterator[Turn]:
         turn = Turn(prompt=prompt)

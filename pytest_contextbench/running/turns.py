@@ -31,7 +31,7 @@ async def run_turn(
         try:
             # The clock stands still during provider faults, so the deadline moves.
             while not (await asyncio.wait([work], timeout=max(recorder.meter.seconds_left, 0.05)))[0]:
-                recorder.meter.check_time()
+                recorder.meter.check_time(waiting_s=recorder.longest_wait)
         finally:
             if work.cancel():
                 await asyncio.wait([work], timeout=5)

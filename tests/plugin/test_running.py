@@ -142,6 +142,7 @@ def test_the_time_limit_fails_a_slow_model_and_junit_has_true_durations(project,
 
     slow, *others = project.attempts()
     assert (slow.status, slow.reason) == ("failed", "time_limit")
+    assert "into one model call" in slow.message
     times = [
         float(case.get("time")) for case in ElementTree.parse(project.path / "junit.xml").iter("testcase")
     ]
