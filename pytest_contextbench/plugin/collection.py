@@ -66,6 +66,7 @@ class SuiteFile(pytest.File):
         self.extra_keyword_matches.add(suite.name)
         marks: dict[tuple[str | None, ...], list[pytest.MarkDecorator]] = {}
         runs = variants(self.config)
+        trials = max((trial for _, trial in runs), default=1)
         for status, name in _KEY_MARKS.items():
             self.config.addinivalue_line("markers", f"{name}: `contextbench audit` calls its key {status}")
         # Checking every key of a large suite takes seconds, so it waits until someone asks.
@@ -75,13 +76,17 @@ class SuiteFile(pytest.File):
             if tags not in marks:
                 marks[tags] = self._marks(case, [tag for tag in tags if tag])
             for model, trial in runs or [("", 1)]:
-                name = (
-                    f"{case.id}[{variant_id(model, trial, self.config.stash[SETTINGS].trials)}]"
-                    if runs
-                    else case.id
-                )
+                name = f"{case.id}[{variant_id(model, trial, trials)}]" if runs else case.id
                 item = CaseItem.from_parent(
-                    self, name=name, suite=suite, audit=audit, case=case, model=model, trial=trial
+                    self,
+                    name=name,
+                    # Given whole, so that pytest reads the brackets as parameters, as --lf does.
+                    nodeid=f"{self.nodeid}::{name}",
+                    suite=suite,
+                    audit=audit,
+                    case=case,
+                    model=model,
+                    trial=trial,
                 )
                 item.extra_keyword_matches.update(filter(None, (*tags, case.category, case.tier)))
                 for mark in marks[tags]:
