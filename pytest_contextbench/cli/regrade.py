@@ -28,9 +28,12 @@ def command(
     ] = None,
 ) -> None:
     """Grade saved answers with another judge, into a new run. No agent runs."""
+    from pytest_contextbench.running.explaining_saved import SavedCauses
+
     before = read_run(run)
     grader = build_judge(judge_name(judge), Prices(price or ()))
-    stop_reason = asyncio.run(regrade(before, grader, output, resume=resume))
+    explain = SavedCauses(before, Path.cwd()).of
+    stop_reason = asyncio.run(regrade(before, grader, output, resume=resume, explain=explain))
     after = read_run(output)
 
     pairs = [

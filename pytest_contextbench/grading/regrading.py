@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections import deque
+from collections.abc import Callable
 from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
@@ -12,7 +13,7 @@ from uuid import NAMESPACE_URL, uuid5
 from pytest_contextbench.errors import UserError
 from pytest_contextbench.grading.judge import Judge, grade_attempt
 from pytest_contextbench.redaction import Redactor
-from pytest_contextbench.results.attempt import Attempt
+from pytest_contextbench.results.attempt import Attempt, Cause
 from pytest_contextbench.results.run_writer import RunWriter
 from pytest_contextbench.results.saved_run import MANIFEST, SavedRun, read_run
 from pytest_contextbench.results.trajectory import Usage
@@ -20,8 +21,10 @@ from pytest_contextbench.results.trajectory import Usage
 _CONCURRENCY = 8
 
 
-async def regrade(run: SavedRun, judge: Judge, output: Path, *, resume: bool) -> str | None:
-    """Returns why it stopped early, if it did."""
+async def regrade(
+    run: SavedRun, judge: Judge, output: Path, *, resume: bool, explain: Callable[[Attempt], Cause | None]
+) -> str | None:
+    """Returns why it stopped early, if it did. `explain` gives the cause of a wrong answer."""
     old = run.manifest
     manifest = old.model_copy(
         update={
@@ -46,7 +49,7 @@ async def regrade(run: SavedRun, judge: Judge, output: Path, *, resume: bool) ->
             if copy.kind == "case" and copy.awaits_grade:
                 todo.append(copy)
         try:
-            stops = await asyncio.gather(*(_work(todo, judge, writer) for _ in range(_CONCURRENCY)))
+            stops = await asyncio.gather(*(_work(todo, judge, writer, explain) for _ in range(_CONCURRENCY)))
         finally:
             await judge.close()
     return next(filter(None, stops), None)
@@ -61,7 +64,9 @@ def _without_verdict(attempt: Attempt, run_id: str) -> Attempt:
     return attempt.but(status="ungraded", message="", rationale="", judge_usage=Usage(), **cleared)
 
 
-async def _work(todo: deque[Attempt], judge: Judge, writer: RunWriter) -> str | None:
+async def _work(
+    todo: deque[Attempt], judge: Judge, writer: RunWriter, explain: Callable[[Attempt], Cause | None]
+) -> str | None:
     manifest, redactor = writer.earlier.manifest, Redactor()
     while todo:
         attempt = todo.popleft()
@@ -69,6 +74,8 @@ async def _work(todo: deque[Attempt], judge: Judge, writer: RunWriter) -> str | 
         graded, fault = await grade_attempt(
             attempt, rubric, judge, manifest.models[attempt.model].judge_errors
         )
+        if graded.reason == "wrong_answer" and (cause := explain(graded)):
+            graded = graded.but(cause=Cause.model_validate(redactor.data(cause.model_dump())))
         writer.save(
             graded.but(message=redactor.text(graded.message), rationale=redactor.text(graded.rationale))
         )

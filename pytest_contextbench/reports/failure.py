@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from pytest_contextbench.reports.plain import inert, one_line
 from pytest_contextbench.results.attempt import Attempt
+from pytest_contextbench.results.scorecard import cause_of
 from pytest_contextbench.results.trajectory import Step, Trajectory
 
 _HEAD, _TAIL = 12, 8
@@ -20,14 +21,13 @@ def headline(attempt: Attempt) -> str:
 
 def failure_text(attempt: Attempt, trajectory: Trajectory | None = None) -> str:
     kind = f"{attempt.reason} error, not a wrong answer: " if attempt.status == "error" else ""
-    cause = attempt.cause
     fields = {
         "Question": attempt.question if len(attempt.question) <= 1000 else "..." + attempt.question[-1000:],
         "Expected": attempt.expected,
         "Answer": attempt.answer and attempt.answer[:1000],
         "Judge": attempt.rationale and f"{attempt.judge} gave {attempt.score}: {attempt.rationale[:1000]}",
         "Key": attempt.key_note and f"disputed ({attempt.key_status}): {attempt.key_note}",
-        "Cause": cause and "\n".join([f"{cause.name}: {cause.summary}", *cause.details]),
+        "Cause": _cause(attempt),
         "Detail": attempt.message if inert(attempt.message) != headline(attempt) else "",
     }
     lines = [kind + headline(attempt), ""]
@@ -41,6 +41,14 @@ def failure_text(attempt: Attempt, trajectory: Trajectory | None = None) -> str:
         work = f"steps {attempt.steps}, tool calls {attempt.tool_calls}, {attempt.latency_s:.1f} s"
         lines += [f"Trajectory ({work}):", *steps]
     return "\n".join(lines)
+
+
+def _cause(attempt: Attempt) -> str:
+    """Under the name that the summary counts it by."""
+    if cause := attempt.cause:
+        told = "" if cause.summary == attempt.message else f": {cause.summary}"
+        return "\n".join([cause.name + told, *cause.details])
+    return cause_of(attempt) if attempt.status == "failed" and attempt.reason != "assertion" else ""
 
 
 def _outline(steps: Sequence[Step], indent: str) -> Iterator[str]:

@@ -1,35 +1,47 @@
-"""One attempt at a case: workspace, agent, saved answer, grade."""
+"""One attempt at a case: workspace, agent, saved answer, grade, cause."""
 
 from __future__ import annotations
 
 import asyncio
+import re
 from datetime import UTC, datetime
 
-from deepagents.backends.protocol import BackendProtocol
+from deepagents.backends.protocol import BackendProtocol, FileDownloadResponse
 
 from pytest_contextbench.grading.judge import MAX_ANSWER_CHARS, RULES, grade_attempt
 from pytest_contextbench.questions.known import plan_of
 from pytest_contextbench.results.attempt import Attempt
 from pytest_contextbench.results.trajectory import Trajectory, Usage
+from pytest_contextbench.running import faults
 from pytest_contextbench.running.engine import Engine
+from pytest_contextbench.running.explaining import explained
 from pytest_contextbench.running.ledger import RunStoppedError
 from pytest_contextbench.running.reference import reference_script
 from pytest_contextbench.running.turns import bad_ending, run_turn
 from pytest_contextbench.suites.case import ANSWER_FILE, Case, Suite
+
+# A download tells why it failed only in words. These are the sandbox's, for a file that it will not open.
+_TOO_BIG = re.compile(r"over \d+ MB")
 
 
 async def attempt_case(
     engine: Engine, suite: Suite, case: Case, blank: Attempt, saved: Attempt | None
 ) -> None:
     """Run and save the attempt. `saved` is an earlier answer that only needs grading."""
+
+    def save(attempt: Attempt, trajectory: Trajectory | None = None) -> Attempt:
+        # Explained as part of the write, which is off the loop and which no cancellation can lose.
+        told = explained(attempt, lambda: trajectory or engine.books.trajectory(attempt), case, suite.corpus)
+        return engine.save(told, trajectory)
+
     attempt = saved
     if attempt is None:
         answered, trajectory = await _answer(engine, suite, case, blank)
         # Saved before grading, so that a judge's outage or a crash cannot lose what was paid for.
-        attempt = await engine.pool.record(lambda: engine.save(answered, trajectory))
+        attempt = await engine.pool.record(lambda: save(answered, trajectory))
     if attempt.awaits_grade:
         graded = await _grade(engine, suite, attempt)
-        await engine.pool.record(lambda: engine.save(graded))
+        await engine.pool.record(lambda: save(graded))
 
 
 async def _answer(engine: Engine, suite: Suite, case: Case, blank: Attempt) -> tuple[Attempt, Trajectory]:
@@ -48,23 +60,33 @@ async def _answer(engine: Engine, suite: Suite, case: Case, blank: Attempt) -> t
                 )
             except Exception as raised:
                 error = raised
-        answer = await asyncio.to_thread(_read_answer, workspace)
+        download = await asyncio.to_thread(_download, workspace)
+    content = None if isinstance(download, Exception) else download.content
+    answer = None if content is None else content.decode(errors="replace")
     clock = recorder.meter.clock
     attempt = blank.with_work(recorder.trajectory, clock.seconds).but(
         answer=answer and answer[:MAX_ANSWER_CHARS], duration_s=clock.now()
     )
     engine.stop_if_hopeless(blank.model, recorder)
-    return bad_ending(attempt, recorder, error) or _ungradable(
-        attempt, answer
-    ) or attempt, recorder.trajectory
+    ended = bad_ending(attempt, recorder, error) or _ungradable(attempt, answer, download)
+    return ended or attempt, recorder.trajectory
 
 
-def _read_answer(workspace: BackendProtocol) -> str | None:
-    content = workspace.download_files([ANSWER_FILE])[0].content
-    return None if content is None else content.decode(errors="replace")
+def _download(workspace: BackendProtocol) -> FileDownloadResponse | Exception:
+    try:
+        return workspace.download_files([ANSWER_FILE])[0]
+    except Exception as error:
+        return error
 
 
-def _ungradable(attempt: Attempt, answer: str | None) -> Attempt | None:
+def _ungradable(
+    attempt: Attempt, answer: str | None, download: FileDownloadResponse | Exception
+) -> Attempt | None:
+    if isinstance(download, Exception):
+        return attempt.errored("setup", f"The answer could not be read. {faults.describe(download)}")
+    if size := _TOO_BIG.search(download.error or ""):
+        message = f"The answer is {size[0]}, and the limit is {MAX_ANSWER_CHARS:,} characters."
+        return attempt.failed("answer_too_long", message)
     if answer is None or not answer.strip():
         return attempt.failed("no_answer", f"The agent wrote no answer to {ANSWER_FILE}.")
     if len(answer) > MAX_ANSWER_CHARS:

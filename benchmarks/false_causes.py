@@ -1,0 +1,94 @@
+"""How often a random wrong answer is put down to a slip, and what explaining costs.
+
+    python benchmarks/false_causes.py builtin cloud
+
+Each answer is drawn at random, so every slip named for one is false. The trajectory is the one that gives
+slips the most credit: it reads every file, and searches for each anchor.
+"""
+
+from __future__ import annotations
+
+import statistics
+import sys
+import time
+from collections import Counter
+from collections.abc import Iterator
+from decimal import Decimal
+from pathlib import Path
+from random import Random
+
+from pytest_contextbench.questions.audit import Audit
+from pytest_contextbench.questions.outcomes import Outcome, all_hops
+from pytest_contextbench.questions.plans import Find, Plan, Same, walk
+from pytest_contextbench.results.attempt import Attempt
+from pytest_contextbench.results.trajectory import Step, ToolCall, Trajectory, Turn
+from pytest_contextbench.running.explaining import explained
+from pytest_contextbench.suites.case import CORPUS_DIR, Suite
+from pytest_contextbench.suites.loading import find_suite
+
+DRAWS = 20
+
+
+def wrong_answers(plan: Plan, right: Outcome, audit: Audit, rng: Random) -> Iterator[tuple[str, str, str]]:
+    """The kind of guess, the answer, and a closing message."""
+    tables = audit.tables
+    groups = [hop.people for hop in all_hops(right.trace) if isinstance(hop.step, Same)]
+    near = sorted(frozenset[str]().union(*groups) or tables.everyone)
+    if right.total is None:
+        yield "anyone's name", tables.name(rng.choice(sorted(tables.everyone))), ""
+        yield "a name from the question's groups", tables.name(rng.choice(near)), ""
+    elif all(measure.aggregate == "count" for measure in plan.total):
+        count = max(0, int(right.total) + rng.choice([-3, -2, -1, 1, 2, 3]))
+        yield "a count off by 1 to 3", str(count), f"I counted for {tables.name(rng.choice(near))}."
+    else:
+        person = rng.choice(near)
+        total = sum((tables.measure(measure, person) or 0 for measure in plan.total), Decimal(0))
+        yield "the sum of someone in those groups", f"{total:f}", ""
+
+
+def thorough(plan: Plan, suite: Suite, closing: str) -> Trajectory:
+    files = suite.corpus.files
+    calls = [ToolCall(name="read_file", args={"file_path": f"{CORPUS_DIR}/{f}"}, result="") for f in files]
+    for step in walk(plan.steps):
+        if isinstance(step, Find):
+            anchor = step.where[0][1]
+            lines = [line for line in files[f"{step.table}.txt"].decode().split("\n") if anchor in line]
+            calls.append(ToolCall(name="grep", args={"pattern": anchor}, result="\n".join(lines)))
+    return Trajectory(turns=[Turn(prompt="", steps=[Step(tool_calls=calls), Step(text=closing)])])
+
+
+def measure(suite: Suite, draws: int = DRAWS) -> tuple[dict[str, Counter[str]], list[float]]:
+    """The causes given to each kind of guess, and the CPU seconds that each explanation took."""
+    audit, rng = Audit(suite), Random(0)
+    causes: dict[str, Counter[str]] = {}
+    seconds = []
+    for case in suite.cases:
+        if (plan := audit.plan(case)) is None:
+            continue
+        readings = audit.readings(plan)
+        valid = {case.ground_truth, *(outcome.answer for outcome in readings)}
+        blank = Attempt(model="random", suite=suite.name, case_id=case.id, category=case.category)
+        for _ in range(draws):
+            for kind, answer, closing in wrong_answers(plan, readings[0], audit, rng):
+                if answer in valid:
+                    continue
+                trajectory = thorough(plan, suite, closing)
+                attempt = blank.but(question=case.question, expected=case.ground_truth, answer=answer)
+                began = time.process_time()
+                cause = explained(
+                    attempt.failed("wrong_answer", ""), trajectory.model_copy, case, suite.corpus
+                ).cause
+                seconds.append(time.process_time() - began)
+                assert cause is not None
+                assert not any("broke off" in line for line in cause.details), cause
+                causes.setdefault(kind, Counter())[cause.name] += 1
+    return causes, seconds
+
+
+if __name__ == "__main__":
+    for name in sys.argv[1:]:
+        causes, seconds = measure(find_suite(name, Path.cwd()))
+        print(f"{name}: median {statistics.median(seconds) * 1000:.1f} ms, most {max(seconds) * 1000:.0f} ms")
+        for kind, counts in causes.items():
+            false = counts.total() - counts["unexplained"]
+            print(f"  {kind}: {false} of {counts.total()} ({false / counts.total():.1%}) {dict(counts)}")

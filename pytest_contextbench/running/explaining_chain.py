@@ -1,0 +1,77 @@
+"""The expected chain, hop by hop, beside what the agent did."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Iterable, Sequence
+from itertools import zip_longest
+
+from pytest_contextbench.questions.explaining.slips import Slip
+from pytest_contextbench.questions.explaining.telling import left_by, told
+from pytest_contextbench.questions.outcomes import Hop, Outcome, all_hops
+from pytest_contextbench.questions.plans import Plan, file_of
+from pytest_contextbench.questions.tables import Tables
+from pytest_contextbench.running.explaining_looks import Looks
+
+_WIDTH = 48
+_MOST_HOPS = 12
+_MOST_STEPS = 3
+
+
+def chain_lines(plan: Plan, outcome: Outcome, tables: Tables, looks: Looks, slip: Slip | None) -> list[str]:
+    hops = list(all_hops(outcome.trace))
+    rows = [
+        (f"{number}. {told(hop.step)}: {left_by(hop, tables)}", _did(hop, tables, looks, slip))
+        for number, hop in enumerate(hops, 1)
+    ]
+    if plan.total:
+        total = f"{len(rows) + 1}. total {' + '.join(map(str, plan.total))}: {outcome.answer}"
+        rows.append((total, _dealings({file_of(measure.table): None for measure in plan.total}, looks)))
+    if len(rows) > _MOST_HOPS:
+        at = next((n for n, hop in enumerate(hops) if slip and hop.step is slip.step), 0)
+        kept = {*range(4), at, *range(len(rows) - 4, len(rows))}
+        rows = [row if n in kept else ("...", "") for n, row in enumerate(rows) if {n, n - 1} & kept]
+    return _columns([("Expected chain", "The agent"), *rows])
+
+
+def file_lines(files: Sequence[str], looks: Looks) -> list[str]:
+    """What stands for the chain where there is no plan."""
+    rows = [(file, _dealt(file, looks)) for file in files[:_MOST_HOPS]]
+    more = [f"and {len(files) - _MOST_HOPS} more files"] if len(files) > _MOST_HOPS else []
+    return _columns([("Required file", "The agent"), *rows]) + more if rows else []
+
+
+def _did(hop: Hop, tables: Tables, looks: Looks, slip: Slip | None) -> str:
+    parts = [_dealings(hop.files, looks)]
+    if slip and hop.step is slip.step:
+        parts.insert(0, "WENT WRONG HERE")
+    elif 0 < len(hop.values) <= 2 and all(map(looks.wrote, hop.values)):
+        parts.append(f"named {', '.join(hop.values)}")
+    elif len(hop.people) == 1:
+        (person,) = hop.people
+        named = looks.wrote(person) or looks.wrote(tables.name(person))
+        parts.append(f"{'named' if named else 'never named'} {tables.name(person)}")
+    return "; ".join(filter(None, parts))
+
+
+def _dealings(files: Iterable[str], looks: Looks) -> str:
+    return "; ".join(f"{file} {_dealt(file, looks)}" for file in files)
+
+
+def _dealt(file: str, looks: Looks) -> str:
+    certain = [look for look in looks.at[file] if look.certain]
+    steps = list(dict.fromkeys(str(look.step) for look in certain or looks.at[file]))
+    if not steps:
+        return "never read"
+    listed = ", ".join(steps[:_MOST_STEPS]) + (", ..." if len(steps) > _MOST_STEPS else "")
+    return f"{'read' if certain else 'within reach'} in step{'s' * (len(steps) > 1)} {listed}"
+
+
+def _columns(rows: Sequence[tuple[str, str]]) -> list[str]:
+    width = min(_WIDTH, max(len(left) for left, _ in rows))
+    lines = []
+    for left, right in rows:
+        lefts = textwrap.wrap(left, width, subsequent_indent="   ", max_lines=3, placeholder=" ...")
+        rights = textwrap.wrap(right, _WIDTH, max_lines=3, placeholder=" ...")
+        lines += [f"{a:<{width}} | {b}".rstrip() for a, b in zip_longest(lefts, rights, fillvalue="")]
+    return lines
