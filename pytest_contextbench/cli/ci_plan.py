@@ -1,0 +1,81 @@
+"""Turns the inputs of the evals workflow into its matrix: one job for each model and shard."""
+
+from __future__ import annotations
+
+import hashlib
+import math
+import re
+import shlex
+from collections.abc import Mapping
+from typing import TypedDict
+
+from pytest_contextbench.errors import UserError
+from pytest_contextbench.results.attempt import SELF_CHECKS
+
+_MOST_JOBS = 256  # GitHub's limit for a matrix.
+
+
+class Job(TypedDict):
+    name: str
+    """Safe in the name of an artifact or a folder, and never the start of another job's name."""
+    title: str
+    flags: str
+
+
+def plan_jobs(inputs: Mapping[str, str]) -> list[Job]:
+    models = _listed(inputs.get("MODELS", ""))
+    if not models:
+        raise UserError("models: name at least one, such as reference")
+    for model in models:
+        if not re.fullmatch(r"\w[\w.:/@+=~-]*", model):
+            raise UserError(f"models: {model!r} is not a model; separate plain specs with commas")
+    trials, shards = _count(inputs, "trials"), _count(inputs, "shards")
+    if len(models) * shards > _MOST_JOBS:
+        raise UserError(f"models and shards make {len(models) * shards} jobs, and GitHub allows {_MOST_JOBS}")
+    for name in ("baseline", "resume"):
+        if not re.fullmatch("[0-9]*", given := inputs.get(name.upper(), "")):
+            raise UserError(f"{name}: {given!r} is not a run's ID, the number after /runs/ in its address")
+    budget = _budget(inputs.get("BUDGET", ""))
+    paid = [model for model in models if model not in SELF_CHECKS]
+    categories = _listed(inputs.get("CATEGORIES", ""))
+
+    jobs = []
+    for model in models:
+        flags = [f"model={model}", f"trials={trials}", *(f"category={name}" for name in categories)]
+        if budget:
+            # A self-check costs nothing unless it is given a judge, so it takes no share from the others.
+            flags.append(f"budget={budget / max(len(paid) * shards, 1):g}")
+        for number in range(1, shards + 1):
+            # The prefixed spellings work even where a conftest has a --model of its own.
+            words = [f"--contextbench-{flag}" for flag in (*flags, f"shard={number}/{shards}")]
+            title = f"{model}, shard {number} of {shards}" if shards > 1 else model
+            jobs.append(Job(name=_name(model, number, shards), title=title, flags=shlex.join(words)))
+    return jobs
+
+
+def _name(model: str, number: int, shards: int) -> str:
+    readable = re.sub("[^a-z0-9]+", "-", model.lower())[:60]
+    return f"{readable}-{hashlib.sha256(model.encode()).hexdigest()[:8]}-{number}of{shards}"
+
+
+def _listed(text: str) -> list[str]:
+    return list(dict.fromkeys(text.replace(",", " ").split()))
+
+
+def _count(inputs: Mapping[str, str], name: str) -> int:
+    text = inputs.get(name.upper(), "").strip()
+    if not re.fullmatch("[1-9][0-9]{0,3}", text):
+        raise UserError(f"{name}: {text!r} is not a whole number from 1 to 9999")
+    return int(text)
+
+
+def _budget(text: str) -> float | None:
+    if text.strip().lower() == "none":
+        return None
+    try:
+        usd = float(text.strip().removeprefix("$"))
+    except ValueError:
+        usd = math.nan
+    if not 0 < usd < math.inf:
+        raise UserError(f"budget: {text!r} is neither USD above 0, such as 12.50, nor none")
+    return usd

@@ -1,0 +1,118 @@
+"""`contextbench init`."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from importlib import metadata
+from pathlib import Path
+from urllib.parse import quote, unquote, urlsplit
+
+import typer
+
+from pytest_contextbench.suites.vendored import project_root
+
+_SCAFFOLD = Path(__file__).with_name("scaffold")
+_WORKFLOW = ".github/workflows/evals.yml"
+_EVALS = {
+    "tests/evals/retrieval/builtin.eval.toml": "builtin.eval.toml",
+    "tests/evals/retrieval/cloud.eval.toml": "cloud.eval.toml",
+    "tests/evals/file_operations/test_first_eval.py": "test_first_eval.py.txt",
+}
+# Each file that pytest takes its settings from, and the section that it needs there.
+_SETTINGS = dict.fromkeys(("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini"), b"") | {
+    "pyproject.toml": b"[tool.pytest",
+    "tox.ini": b"[pytest]",
+    "setup.cfg": b"[tool:pytest]",
+}
+_NEXT = """
+Next:
+  pytest tests/evals --model reference            # a free self-check: no key, no download
+  contextbench fetch                              # adds Context-Bench's 100 questions
+  pytest tests/evals --model openai:gpt-5.6-luna  # needs OPENAI_API_KEY, and costs money"""
+
+
+def command() -> None:
+    """Write tests/evals and a GitHub Actions workflow in this folder. Nothing is overwritten."""
+    root = Path.cwd()
+    source = install_source(metadata.distribution("pytest-contextbench").read_text("direct_url.json"), root)
+    files = {path: (_SCAFFOLD / name).read_text(encoding="utf-8") for path, name in _EVALS.items()}
+    files[_WORKFLOW] = _workflow(source)
+    files["vendor/contextbench/.gitignore"] = "# `contextbench fetch` fills this folder.\n*\n!.gitignore\n"
+    # A new pytest.ini would hide the settings that the project has, or later puts in pyproject.toml.
+    if not (_has_settings(root) or (root / "pyproject.toml").exists()):
+        files["pytest.ini"] = "# Marks the project's root, where Context-Bench and runs are kept.\n[pytest]\n"
+
+    written = [path for path, text in files.items() if _create(path, text)]
+
+    notes = []
+    if _WORKFLOW in written and not source:
+        notes.append(
+            "this installation came from a place that GitHub cannot reach. Before you use the workflow, "
+            f"set CONTEXTBENCH_SOURCE in {_WORKFLOW} to a git URL, or to a path in your repository."
+        )
+    repository = next((up for up in (root, *root.parents) if (up / ".git").exists()), root)
+    if _WORKFLOW in written and repository != root:
+        notes.append(f"GitHub finds workflows only at the top of the repository, which is {repository}.")
+    if {_pytest_root(root), project_root(root)} != {root}:
+        notes.append(
+            "pytest settings in another folder move the project's root. So that pytest finds what "
+            f"`contextbench fetch` saves, set CONTEXTBENCH_DATA to {root / 'vendor' / 'contextbench'}."
+        )
+    for note in notes:
+        typer.echo(f"\nNote: {note}")
+    typer.echo(_NEXT)
+
+
+def install_source(direct_url: str | None, root: Path) -> str:
+    """What pip on a runner can install, from PEP 610's record of this installation. Empty if nothing."""
+    record = json.loads(direct_url or "{}")
+    url = urlsplit(record.get("url", ""))
+    if url.scheme == "file":
+        path = Path(unquote(url.path)).resolve()
+        inside = f"./{path.relative_to(root).as_posix()}" if path.is_relative_to(root) else ""
+        return inside if re.fullmatch(r"[\w ./+-]+", inside) else ""
+    # A query may be a signature, and a user name a token.
+    if not url.hostname or url.query:
+        return ""
+    user = "git@" if url.scheme == "ssh" and url.username == "git" else ""
+    address = f"{url.scheme}://{user}{url.netloc.rpartition('@')[2]}{url.path}"
+    if vcs := record.get("vcs_info"):
+        address = f"{vcs['vcs']}+{address}@{vcs['commit_id']}"
+    if folder := record.get("subdirectory"):
+        address += f"#subdirectory={folder}"
+    return f"pytest-contextbench @ {quote(address, safe='%+:/@#=[]')}"
+
+
+def _workflow(source: str) -> str:
+    """The scaffold is this project's own workflow, which installs the checkout."""
+    install = (
+        f"  CONTEXTBENCH_SOURCE: {json.dumps(source, ensure_ascii=False)}"
+        " # Such as: pytest-contextbench[groq] @ git+https://HOST/PATH@COMMIT\n"
+        f"  DEEPAGENTS: deepagents=={metadata.version('deepagents')}\n"
+    )
+    ours = (_SCAFFOLD / "evals.yml").read_text(encoding="utf-8")
+    return re.sub(r"(?s)  CONTEXTBENCH_SOURCE: .*?constraints\.txt\n", lambda _: install, ours, count=1)
+
+
+def _create(name: str, text: str) -> bool:
+    if os.path.lexists(name):
+        typer.echo(f"skipped  {name} (exists)")
+        return False
+    path = Path(name)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("x", encoding="utf-8", newline="\n") as file:
+        file.write(text)
+    typer.echo(f"wrote    {name}")
+    return True
+
+
+def _has_settings(folder: Path) -> bool:
+    files = ((folder / name, section) for name, section in _SETTINGS.items())
+    return any(file.is_file() and section in file.read_bytes() for file, section in files)
+
+
+def _pytest_root(root: Path) -> Path:
+    evals = root / "tests" / "evals"
+    return next(filter(_has_settings, (evals, *evals.parents)), root)

@@ -1,0 +1,56 @@
+import re
+import shlex
+
+import pytest
+
+from pytest_contextbench.cli.ci_plan import plan_jobs
+from pytest_contextbench.errors import UserError
+
+
+def plan(**inputs):
+    defaults = {"models": "openai:a", "trials": "1", "shards": "1", "budget": "5"}
+    return plan_jobs({name.upper(): value for name, value in (defaults | inputs).items()})
+
+
+def flags(job):
+    return [word.removeprefix("--contextbench-") for word in shlex.split(job["flags"])]
+
+
+def test_the_budget_is_split_among_the_jobs_that_cost_money():
+    jobs = plan(models=" openai:a,\nopenai:b reference, openai:a,", shards="2", trials=" 3", budget="$10")
+    assert len(jobs) == 6
+    assert flags(jobs[3]) == ["model=openai:b", "trials=3", "budget=2.5", "shard=2/2"]
+
+
+def test_categories_stay_text_and_none_lifts_the_budget():
+    [job] = plan(categories="memory, it's", budget="None")
+    assert flags(job) == ["model=openai:a", "trials=1", "category=memory", "category=it's", "shard=1/1"]
+
+
+def test_no_job_takes_the_artifacts_of_another():
+    names = [job["name"] for job in plan(models="x:a/b x:a-b x:A/b x:a", shards="11")]
+    assert all(re.fullmatch("[a-z0-9-]+", name) for name in names)
+    assert all(sum(f"{other}-".startswith(f"{name}-") for other in names) == 1 for name in names)
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("models", " , "),
+        ("models", '["openai:a"]'),
+        ("models", "openai:a; openai:b"),
+        ("models", "openai:a --eval-trials=9"),
+        ("trials", "0"),
+        ("shards", "1/2"),
+        ("shards", "257"),
+        ("budget", "2,50"),
+        ("budget", "0"),
+        ("budget", "nan"),
+        ("budget", "inf"),
+        ("baseline", "main"),
+        ("resume", "#12"),
+    ],
+)
+def test_a_bad_input_is_named(name, value):
+    with pytest.raises(UserError, match=name):
+        plan(**{name: value})
