@@ -1,0 +1,21 @@
+#!/usr/bin/env bash
+# Installed from a built wheel and from a git URL, the package runs its main job outside the checkout.
+set -euo pipefail
+checkout="$PWD"
+scratch="$(mktemp -d)"
+trap 'rm -rf "$scratch"' EXIT
+
+main_job() {
+  mkdir "$scratch/$1" && cd "$scratch/$1"
+  ../venv/bin/contextbench init
+  env -u CONTEXTBENCH_DATA ../venv/bin/pytest tests/evals -q --model reference --eval-min-correctness 1
+}
+
+python3 -m venv "$scratch/venv"
+"$scratch/venv/bin/pip" wheel -q --no-deps -w "$scratch/dist" "$checkout"
+"$scratch/venv/bin/pip" install -q -c constraints.txt "$scratch"/dist/*.whl
+(main_job from-wheel)
+
+"$scratch/venv/bin/pip" uninstall -q -y pytest-contextbench
+"$scratch/venv/bin/pip" install -q -c constraints.txt "git+file://$checkout"
+(main_job from-git)
