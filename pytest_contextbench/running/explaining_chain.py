@@ -21,8 +21,8 @@ _MOST_STEPS = 3
 def chain_lines(plan: Plan, outcome: Outcome, tables: Tables, looks: Looks, slip: Slip | None) -> list[str]:
     hops = list(all_hops(outcome.trace))
     rows = [
-        (f"{number}. {told(hop.step)}: {left_by(hop, tables)}", _did(hop, tables, looks, slip))
-        for number, hop in enumerate(hops, 1)
+        (f"{number}. {told(hop.step)}: {left_by(hop, tables)}", _did(hop, twin, tables, looks, slip))
+        for number, (hop, twin) in enumerate(zip(hops, _twins(hops, slip), strict=True), 1)
     ]
     if plan.total:
         total = f"{len(rows) + 1}. total {' + '.join(map(str, plan.total))}: {outcome.answer}"
@@ -41,16 +41,24 @@ def file_lines(files: Sequence[str], looks: Looks) -> list[str]:
     return _columns([("Required file", "The agent"), *rows]) + more if rows else []
 
 
-def _did(hop: Hop, tables: Tables, looks: Looks, slip: Slip | None) -> str:
-    parts = [_dealings(hop.files, looks)]
-    if slip and hop.step is slip.step:
-        parts.insert(0, "WENT WRONG HERE")
+def _twins(hops: Sequence[Hop], slip: Slip | None) -> Sequence[Hop | None]:
+    """For each hop, the one that stands for it on the slip's route."""
+    taken = list(all_hops(slip.outcome.trace)) if slip else []
+    if len(taken) == len(hops):
+        return taken
+    return [next((each for each in taken if each.step is hop.step), None) for hop in hops]
+
+
+def _did(hop: Hop, twin: Hop | None, tables: Tables, looks: Looks, slip: Slip | None) -> str:
+    parts = ["WENT WRONG HERE" if slip and hop.step is slip.step else "", _dealings(hop.files, looks)]
+    if twin and twin.people != hop.people:
+        parts.append(f"its answer implies {left_by(twin, tables)}")
     elif 0 < len(hop.values) <= 2 and all(map(looks.wrote, hop.values)):
         parts.append(f"named {', '.join(hop.values)}")
     elif len(hop.people) == 1:
         (person,) = hop.people
-        named = looks.wrote(person) or looks.wrote(tables.name(person))
-        parts.append(f"{'named' if named else 'never named'} {tables.name(person)}")
+        if looks.wrote(person) or looks.wrote(tables.name(person)):
+            parts.append(f"named {tables.name(person)}")
     return "; ".join(filter(None, parts))
 
 

@@ -29,7 +29,8 @@ def test_each_slip_is_named_in_the_record_and_in_the_failure(project, provider, 
         [
             "Cause:    lookalike_anchor: This is the answer for 'Joseph' in place of 'Jose'.",
             "          Expected chain * | The agent",
-            "          1. find pets name 'Jose': Ada Quill * | WENT WRONG HERE; pets.txt read in step 1",
+            "          1. find pets name 'Jose': Ada Quill * | WENT WRONG HERE; pets.txt read in step 1; its",
+            "* | answer implies Di Okoro",
             "Cause:    cut_off_result: The result of * in step 1 was cut off, * never saw pets.txt:330?, *",
         ]
     )

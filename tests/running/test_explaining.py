@@ -51,11 +51,11 @@ def test_the_chain_stands_beside_what_the_agent_did():
     assert found.summary == 'This is the answer without the filter "has vehicles".'
     assert found.details == [
         "Expected chain                                 | The agent",
-        "1. find pets name 'Jose': Ada Quill            | pets.txt read in step 4; never named Ada Quill",
+        "1. find pets name 'Jose': Ada Quill            | pets.txt read in step 4",
         "2. same addresses.state: Ohio, 3 people        | addresses.txt read in steps 1, 5; named Ohio",
         "3. has vehicles: Ada Quill, Cy Fenn            | WENT WRONG HERE; vehicles.txt never read",
-        "4. highest sum(bank_accounts.balance): Cy Fenn | bank_accounts.txt read in step 2; never named Cy",
-        "                                               | Fenn",
+        "4. highest sum(bank_accounts.balance): Cy Fenn | bank_accounts.txt read in step 2; its answer",
+        "                                               | implies Bo Marsh",
         "Also fits unread_file: The agent never read vehicles.txt, which the question needs.",
     ]
 
@@ -65,7 +65,7 @@ def test_a_long_chain_is_shortened_around_the_slip():
 
     details = cause("Bo Marsh", reads(), ("Cy Fenn", plan)).details
 
-    assert len(details) < 16
+    assert len(details) < 20
     assert any(line.startswith("18. has vehicles") and "WENT WRONG" in line for line in details)
     assert max(map(len, details)) < 100
 
