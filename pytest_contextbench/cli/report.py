@@ -3,35 +3,107 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
-from pytest_contextbench.reports.json_report import attempt_row, report_object
+from pytest_contextbench.errors import UserError
+from pytest_contextbench.reports.boards import warnings_of
+from pytest_contextbench.reports.csv_report import report_csv
+from pytest_contextbench.reports.json_report import attempt_rows, report_object
+from pytest_contextbench.reports.markdown import report_markdown
+from pytest_contextbench.reports.plain import one_line
 from pytest_contextbench.reports.text import summary_text
-from pytest_contextbench.results.merging import merge
-from pytest_contextbench.results.saved_run import find_runs
+from pytest_contextbench.results.links import LINKS
+from pytest_contextbench.results.merging import ModelResults, merge
+from pytest_contextbench.results.run_writer import write_whole
+from pytest_contextbench.results.saved_run import ATTEMPTS, MANIFEST, SPEND, find_runs
+from pytest_contextbench.results.scorecard import scorecard
+
+Format = Literal["text", "json", "jsonl", "csv", "markdown", "html"]
 
 
 def command(
     runs: Annotated[
         list[Path], typer.Argument(metavar="RUN...", help="Run directories, or folders of them.")
     ],
-    form: Annotated[Literal["text", "json", "jsonl"], typer.Option("--format")] = "text",
+    form: Annotated[
+        Format | None, typer.Option("--format", help="By default as --output ends, or else text.")
+    ] = None,
     output: Annotated[Path | None, typer.Option(help="Write here instead of to standard output.")] = None,
+    min_correctness: Annotated[
+        float | None,
+        typer.Option(
+            metavar="X",
+            help="The bar, from 0 to 1, that a model must clear to be chosen. "
+            "By default: not significantly below the best.",
+        ),
+    ] = None,
 ) -> None:
     """Merge runs and shards, and report on them."""
+    if min_correctness is not None and not 0 <= min_correctness <= 1:
+        raise UserError(f"--min-correctness is a share from 0 to 1, such as 0.8, not {min_correctness:g}")
+    target = output and _target(output)
+    form = form or _format_of(output)
     merged = merge(find_runs(runs))
-    if form == "text":
-        text = summary_text(merged)
-    elif form == "json":
-        text = json.dumps([report_object(results) for results in merged], indent=2)
+    text = _render(merged, form, min_correctness)
+    if target is None:
+        # Bytes, so that neither the locale nor the platform's line endings change the report.
+        typer.echo(text.encode(), nl=False)
     else:
-        text = "\n".join(
-            json.dumps(attempt_row(attempt)) for results in merged for attempt in results.attempts
-        )
-    if output is None:
-        typer.echo(text)
-    else:
-        output.write_text(text + "\n", encoding="utf-8")
+        try:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            write_whole(target, text)
+        except OSError as error:
+            raise UserError(f"cannot write {output}: {error.strerror}") from None
+    if target or form not in ("text", "markdown"):
+        for card in map(scorecard, merged):
+            for warning in card.warnings:
+                typer.echo(one_line(f"warning: {card.title}: {warning}", 2000), err=True)
+
+
+def _target(output: Path) -> Path:
+    """The report replaces what is there, which must never be a device, a link or a run's own record."""
+    output = output.expanduser()
+    if output.exists() and not output.is_file():
+        raise UserError(f"--output: {output} is {'a folder' if output.is_dir() else 'not a file'}")
+    target = output.resolve()
+    if target.name in (MANIFEST, ATTEMPTS, SPEND, LINKS) and (target.parent / MANIFEST).exists():
+        raise UserError(f"--output: {output} is part of a run; choose another name")
+    return target
+
+
+def _format_of(output: Path | None) -> Format:
+    formats: dict[str, Format] = {
+        ".json": "json",
+        ".jsonl": "jsonl",
+        ".csv": "csv",
+        ".md": "markdown",
+        ".html": "html",
+    }
+    return formats.get(output.suffix.lower(), "text") if output else "text"
+
+
+def _render(merged: Sequence[ModelResults], form: Format, bar: float | None) -> str:
+    match form:
+        case "text":
+            return summary_text(merged, bar) + "\n"
+        case "json":
+            return json.dumps([report_object(results) for results in merged], indent=2) + "\n"
+        case "jsonl":
+            return "".join(line for results in merged for line in _lines(results))
+        case "csv":
+            return report_csv(merged)
+        case "markdown":
+            return report_markdown(merged, bar)
+        case "html":
+            from pytest_contextbench.reports.html import report_html  # Jinja2 is slow to import.
+
+            return report_html(merged, bar)
+
+
+def _lines(results: ModelResults) -> list[str]:
+    warnings = {"warnings": warnings_of(scorecard(results))}
+    return [json.dumps(row | warnings) + "\n" for row in attempt_rows(results)]

@@ -1,0 +1,141 @@
+"""What the Markdown and HTML reports share: who is set beside whom, and the words for it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from urllib.parse import quote
+
+from pytest_contextbench.reports.figures import counted, dollars, percent, span
+from pytest_contextbench.results.choice import Candidate, Choice, choose
+from pytest_contextbench.results.merging import ModelResults
+from pytest_contextbench.results.metrics import PLUMBING, Metrics
+from pytest_contextbench.results.scorecard import Scorecard, scorecard
+from pytest_contextbench.results.statistics import Estimate
+
+LEGEND = (
+    "Correctness leaves errors out. A ratio is work done over the ideal, so lower is better. "
+    "Solve rate is ideal steps a second, and 0 for a failure. Cost an attempt leaves the judge out."
+)
+_MOST_WARNINGS = 30
+
+
+@dataclass(frozen=True, kw_only=True)
+class Board:
+    """Results that may share a table or a chart: one toolset, and either models or self-checks."""
+
+    toolset: str
+    self_check: bool
+    cards: tuple[Scorecard, ...]
+    """The most correct first."""
+    choice: Choice | None
+
+    @property
+    def title(self) -> str:
+        return "Self-checks" if self.self_check else "Leaderboard" if len(self.cards) > 1 else "Result"
+
+    def candidate(self, card: Scorecard) -> Candidate | None:
+        candidates = self.choice.candidates if self.choice else ()
+        return next((each for each in candidates if each.results is card.results), None)
+
+    def standing(self, card: Scorecard) -> str:
+        if (candidate := self.candidate(card)) is None:
+            return "not ranked"
+        return f"ranked {candidate.rank}" if candidate.rank else "below the bar"
+
+    @property
+    def reasoning(self) -> str:
+        if not self.choice or not self.choice.candidates:
+            return ""
+        return (
+            f"The bar: {self.choice.bar}, on {counted(self.choice.cases, 'shared case')}. "
+            f"Those that clear it are ranked on {self.choice.order}."
+        )
+
+    def groups(self, breakdown: str) -> list[str]:
+        return sorted({name for card in self.cards for name in card.breakdowns[breakdown]})
+
+
+def boards(merged: Sequence[ModelResults], min_correctness: float | None = None) -> list[Board]:
+    choices = {choice.toolset: choice for choice in choose(merged, min_correctness)}
+    groups: dict[tuple[bool, str], list[Scorecard]] = {}
+    for results in merged:
+        groups.setdefault((results.self_check, results.conditions.toolset), []).append(scorecard(results))
+    return [
+        Board(
+            toolset=toolset,
+            self_check=self_check,
+            cards=tuple(sorted(cards, key=lambda c: (not c.overall.scored, -(c.overall.correctness or 0)))),
+            choice=None if self_check else choices.get(toolset),
+        )
+        for (self_check, toolset), cards in sorted(groups.items())
+    ]
+
+
+def warnings_of(card: Scorecard) -> list[str]:
+    """A damaged file gives a warning a line, which must not bury the others, before or after them."""
+    found, half = list(card.warnings), _MOST_WARNINGS // 2
+    if (hidden := len(found) - _MOST_WARNINGS) > 1:
+        found[half:-half] = [f"{hidden} more warnings are in the text and json reports"]
+    return found
+
+
+def all_warnings(every: Sequence[Board]) -> dict[str, list[str]]:
+    """Each warning once, with the labels of the models that it is about. A choice's names its own."""
+    found: dict[str, list[str]] = {}
+    for board in every:
+        for card in board.cards:
+            for warning in warnings_of(card):
+                found.setdefault(warning, []).append(card.results.label)
+        for warning in board.choice.warnings if board.choice else ():
+            found.setdefault(warning, [])
+    return found
+
+
+def facts(card: Scorecard) -> Iterator[tuple[str, str]]:
+    """The figures of one model that have no column, by name."""
+    overall, conditions, spend = card.overall, card.results.conditions, card.spend
+    counts = [f"{overall.passed} passed", f"{overall.failed} failed", counted(overall.errors, "error")]
+    rest = {"skipped": overall.skipped, "unfinished": card.results.unfinished}
+    yield "Attempts", ", ".join([*counts, *(f"{count} {name}" for name, count in rest.items() if count)])
+    if overall.mean_score is not None:
+        yield "Mean score", f"{overall.mean_score:.3f}"
+    if card.capability.scored and PLUMBING in card.breakdowns["category"]:
+        yield "Without unit tests", correctness(card.capability)
+    if card.macro and len(card.breakdowns["category"].keys() - {PLUMBING}) > 1:
+        yield "Mean of categories", _estimate(card.macro)
+    if card.confirmed:
+        yield "Confirmed keys alone", correctness(card.confirmed)
+    if trials := card.trials:
+        for name, estimates in (("pass@", trials.pass_at_k), ("pass^", trials.pass_all_k)):
+            found = estimates[trials.count]
+            yield f"{name}{trials.count}", f"{_estimate(found)} on {counted(found.cases, 'case')}"
+        yield "Flip between trials", counted(len(trials.flipping), "case")
+    parts = {"agent": spend.agent, "subagents": spend.subagents, "judge": spend.judge}
+    shares = ", ".join(f"{name} {dollars(u.cost_usd)}" for name, u in parts.items() if u.cost_usd != 0)
+    yield "Total cost", dollars(spend.total.cost_usd) + (f" ({shares})" if shares else "")
+    yield "Tokens", f"{spend.total.input_tokens:,} in, {spend.total.output_tokens:,} out"
+    yield "Judge", conditions.judge
+    if conditions.agent:
+        yield "Agent", conditions.agent
+    if conditions.model_kwargs:
+        yield "Settings", ", ".join(f"{name}={value}" for name, value in conditions.model_kwargs.items())
+    yield "Suites", ", ".join(card.breakdowns["suite"]) or "none"
+    yield "deepagents", card.results.sdk_version
+
+
+def correctness(metrics: Metrics | None) -> str:
+    if metrics is None or not metrics.scored:
+        return percent(None)
+    return f"{percent(metrics.correctness)} ({span(metrics.correctness_interval)})"
+
+
+def web_link(url: str | None) -> str | None:
+    """A run directory may come from someone else, so its links may only lead to the web."""
+    if url and url.startswith(("https://", "http://")):
+        return quote(url, safe=":/?&=#%+,@", errors="replace")
+    return None
+
+
+def _estimate(estimate: Estimate) -> str:
+    return f"{percent(estimate.value)} ({span(estimate.interval)})"

@@ -1,0 +1,46 @@
+// The scripts are joined into one module, in this order: page, detail, table.
+const byId = (id) => document.getElementById(id);
+const index = JSON.parse(byId("index").textContent);
+const filters = byId("filters");
+const models = [...filters.elements.model.options].slice(1);
+const words = (name) => name.replaceAll("_", " ");
+
+// The only way that data reaches the page: strings become text nodes, never markup.
+function element(tag, className, ...children) {
+  const made = document.createElement(tag);
+  if (className) made.className = className;
+  made.append(...children.filter((child) => child || child === 0));
+  return made;
+}
+
+function modelName(number) {
+  const { dataset, text } = models[number];
+  const several = models.some((model) => model.dataset.toolset !== dataset.toolset);
+  const chip = element("span", `chip m${number % 8}`, dataset.letter);
+  chip.title = text;
+  return element("span", "model", chip, element("span", "", text, several && ` · ${dataset.toolset}`));
+}
+
+const statusTag = (status) => element("span", `tag ${status}`, status);
+
+const theme = byId("theme");
+theme.ariaPressed = matchMedia("(prefers-color-scheme: dark)").matches;
+theme.addEventListener("click", () => {
+  const dark = theme.ariaPressed !== "true";
+  theme.ariaPressed = dark;
+  document.documentElement.dataset.theme = dark ? "dark" : "light";
+});
+
+// Pointing at a model in a chart or its key fades the others.
+for (const figure of document.querySelectorAll("figure:has(g[data-series])")) {
+  const single = (series) => {
+    for (const mark of figure.querySelectorAll("g[data-series]")) {
+      mark.classList.toggle("faded", series !== undefined && mark.dataset.series !== series);
+    }
+  };
+  for (const entry of figure.querySelectorAll("li")) entry.tabIndex = 0;
+  for (const type of ["mouseover", "focusin"]) {
+    figure.addEventListener(type, ({ target }) => single(target.closest("[data-series]")?.dataset.series));
+  }
+  for (const type of ["mouseleave", "focusout"]) figure.addEventListener(type, () => single());
+}
