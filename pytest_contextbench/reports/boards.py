@@ -41,7 +41,9 @@ class Board:
     def standing(self, card: Scorecard) -> str:
         if (candidate := self.candidate(card)) is None:
             return "not ranked"
-        return f"ranked {candidate.rank}" if candidate.rank else "below the bar"
+        if candidate.rank is None:
+            return "below the bar"
+        return "the choice" if candidate.rank == 1 else f"clears the bar, ranked {candidate.rank}"
 
     @property
     def reasoning(self) -> str:

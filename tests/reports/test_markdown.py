@@ -25,7 +25,7 @@ def test_models_are_ranked_within_a_toolset_and_self_checks_stand_apart():
     _, files, shell, checks, _ = text.split("\n## ")
     assert f"**Choice: `{MODEL}`.**" in files
     assert re.findall(r"^\| `(.+?)` \| (\S+) .* \| (\S+) \| 14.0 s .* \| (.+) \|$", files, re.MULTILINE) == [
-        (MODEL, "100.0%", "$0.1000", "ranked 1"),
+        (MODEL, "100.0%", "$0.1000", "the choice"),
         ("weak", "0.0%", "unknown", "below the bar"),
     ]
     assert shell.startswith("Result (toolset `shell`)")

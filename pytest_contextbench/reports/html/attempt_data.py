@@ -77,10 +77,10 @@ def _detail(card: Scorecard, attempt: Attempt, room: int) -> dict[str, Any]:
         "message": attempt.message,
         "key": attempt.key_note and f"{attempt.key_status}: {attempt.key_note}",
         "cause": cause and cause.summary,
-        "chain": cause and "\n".join(cause.details),
     }
     ideal_latency = attempt.ideal_latency_s and seconds(attempt.ideal_latency_s)
     return {name: _shortened(text) if text else text for name, text in texts.items()} | {
+        "chain": cause and inert("\n".join(cause.details)),
         "figures": [
             ("Score", NO_FIGURE if attempt.score is None else f"{attempt.score:g}", ""),
             ("Steps", attempt.steps, _ideal(attempt.ideal_steps)),

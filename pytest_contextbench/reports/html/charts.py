@@ -108,7 +108,10 @@ def heat_map(card: Scorecard) -> Mapping[tuple[str, str], Metrics]:
     for kind, attempts in group_by(card.results.attempts, BREAKDOWNS["question_type"]).items():
         for difficulty, group in group_by(attempts, BREAKDOWNS["difficulty"]).items():
             cells[kind, difficulty] = measure(group)
-    return cells | {("", ""): card.overall}
+    # With untagged attempts, such as Python evals, the overall figure is not the sum of this table.
+    if all(attempt.question_type or attempt.difficulty for attempt in card.results.attempts):
+        cells["", ""] = card.overall
+    return cells
 
 
 def causes(board: Board) -> list[str]:

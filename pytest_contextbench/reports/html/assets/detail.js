@@ -56,6 +56,7 @@ function detailView(row, detail) {
   const why = { failed: `Cause: ${words(row.cause)}`, error: `Error, not a wrong answer: ${row.cause}` }[row.status];
   const unexplained = row.cause === "unexplained" && !detail.cause && "No known slip accounts for this answer.";
   const chain = detail.chain && element("pre", "chain", detail.chain);
+  const message = detail.message && detail.message !== detail.cause && quoted(detail.message);
   return element(
     "article",
     "",
@@ -64,7 +65,7 @@ function detailView(row, detail) {
     part("Question", text(index.questions[row.question])),
     element("div", "pair", part("Expected", quoted(detail.expected)), part("Answer", quoted(detail.answer))),
     part("The key is disputed", text(detail.key)),
-    part(why ?? "Note", text(detail.cause || unexplained), chain, detail.message && quoted(detail.message)),
+    part(why ?? "Note", text(detail.cause || unexplained), chain, message),
     part(`Rationale of the judge (${detail.judge})`, text(detail.rationale)),
     part("Trajectory", ...trajectoryView(detail.turns)),
   );
