@@ -11,6 +11,7 @@ import typer
 
 from pytest_contextbench.questions.audit import CAUSES, NOBODY, Audit, Status
 from pytest_contextbench.questions.evidence import evidence
+from pytest_contextbench.questions.outcomes import Outcome
 from pytest_contextbench.reports.plain import inert, one_line
 from pytest_contextbench.suites.case import Case
 from pytest_contextbench.suites.loading import find_suite
@@ -53,21 +54,27 @@ def _row(audit: Audit, case: Case) -> dict[str, object]:
 
 def _described(audit: Audit, case: Case) -> list[str]:
     finding, plan = audit.finding(case), audit.plan(case)
-    if not finding.note:
-        return []
     if plan is None:
-        return [f"{case.id}: unplanned. {finding.note}", ""]
+        return [f"{case.id}: unplanned. {finding.note}", ""] if finding.note else []
+    if finding.status == "confirmed":
+        ruled_out = "; ".join(map(_reading, audit.ruled_out(plan, case.ground_truth)))
+        return (
+            [f"{case.id}: confirmed. Set aside, as nobody would fit: {ruled_out}.", ""] if ruled_out else []
+        )
     lines = [f"{case.id}: {finding.status}. The key is {one_line(case.ground_truth, 200)}."]
     lines += [f"  Cause: {CAUSES[cause]}." for cause in finding.causes if finding.status == "ambiguous"]
-    outcomes = audit.readings(plan)
+    outcomes = audit.readings(plan, case.ground_truth)
     for outcome in outcomes[:_READINGS_SHOWN]:
-        reading = "; ".join(choice.text for choice in outcome.choices) or "the default reading"
-        lines.append(f"  {one_line(outcome.answer or NOBODY, 200)}: {reading}")
+        lines.append(f"  {one_line(outcome.answer or NOBODY, 200)}: {_reading(outcome)}")
     if len(outcomes) > _READINGS_SHOWN:
         lines.append(f"  and {len(outcomes) - _READINGS_SHOWN} more answers, which --json lists")
     if shown := _evidence(audit, case):
         lines += ["  Evidence:", *(f"    {line}" for line in shown)]
     return [*lines, ""]
+
+
+def _reading(outcome: Outcome) -> str:
+    return "; ".join(choice.text for choice in outcome.choices) or "the default reading"
 
 
 def _evidence(audit: Audit, case: Case) -> list[str]:

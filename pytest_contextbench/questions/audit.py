@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
@@ -10,10 +11,10 @@ from typing import Literal
 
 from pytest_contextbench.errors import UserError
 from pytest_contextbench.questions.known import plan_of
-from pytest_contextbench.questions.outcomes import Outcome, all_hops
-from pytest_contextbench.questions.plans import Find, Plan, PlanError
+from pytest_contextbench.questions.outcomes import Outcome
+from pytest_contextbench.questions.plans import Find, Has, Lacks, Plan, PlanError, file_of, walk
 from pytest_contextbench.questions.solver import check_fit, solve_all
-from pytest_contextbench.questions.tables import People, Tables
+from pytest_contextbench.questions.tables import People, Tables, comparable
 from pytest_contextbench.suites.case import Case, Suite
 
 Status = Literal["confirmed", "ambiguous", "wrong", "unplanned"]
@@ -22,12 +23,13 @@ NOBODY = "nobody"
 CAUSES = {
     "anchor": "several people match the anchor",
     "values": "someone has several values of what is shared",
-    "several": "someone has several records, to take as the highest, the sum or the latest",
+    "several": "someone has several records, and the question does not say which one counts, or their sum",
     "tie": "the question does not break a tie",
     "many": "several people fit",
 }
 _AMOUNT = re.compile(r"(?<![\w.])(-?)[$€£]?(\d+(?:,\d{3})*(?:\.\d+)?)")
 _LONGEST_NAME = 6
+_NO_NAMES = {(NOBODY,), ("no", "one"), ("none",)}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,18 +72,19 @@ class Audit:
             self._findings[case.id] = finding
         return self._findings[case.id]
 
-    def readings(self, plan: Plan) -> list[Outcome]:
+    def readings(self, plan: Plan, key: str = "") -> list[Outcome]:
         """One outcome for each answer, the default first."""
         default, *others = solve_all(plan, self.tables)
-        for hop in all_hops(default.trace):
-            if isinstance(hop.step, Find) and not hop.people:
-                raise PlanError(f"{hop.files[0]} has no record with {hop.step.where[0][1]!r}")
+        self._check_values(plan)
         outcomes = {default.answer: default}
-        # A question takes for granted that it has an answer, which rules out a reading that leaves none.
         for outcome in others:
-            if outcome.answer:
+            if not _is_ruled_out(outcome, key):
                 outcomes.setdefault(outcome.answer, outcome)
         return list(outcomes.values())
+
+    def ruled_out(self, plan: Plan, key: str) -> list[Outcome]:
+        """The readings that a finding leaves out."""
+        return [outcome for outcome in solve_all(plan, self.tables)[1:] if _is_ruled_out(outcome, key)]
 
     def people_in(self, key: str) -> People:
         """Whom a key names, whatever else it says."""
@@ -100,11 +103,26 @@ class Audit:
             people.setdefault(_words(self.tables.name(person)), []).append(person)
         return people
 
+    def _check_values(self, plan: Plan) -> None:
+        """A mistyped value would otherwise match nobody, and look like a wrong key."""
+        for step in walk(plan.steps):
+            if not isinstance(step, Find | Has | Lacks) or self.tables[step.table].owners(step.where):
+                continue
+            for field, text in step.where:
+                spelt = self.tables[step.table].holders(field)
+                if text not in spelt and (meant := next((v for v in spelt if _alike(v, text)), None)):
+                    raise PlanError(f"{file_of(step.table)} writes the {field} {text!r} as {meant!r}")
+            if isinstance(step, Find):
+                sought = " and ".join(f"{field} {text!r}" for field, text in step.where)
+                raise PlanError(f"{file_of(step.table)} has no record with {sought}")
+
     def _check(self, plan: Plan, key: str) -> Finding:
-        outcomes = self.readings(plan)
+        outcomes = self.readings(plan, key)
         if plan.total:
             amount = _amount(key)
             exact = partly = [outcome.total == amount for outcome in outcomes]
+        elif _words(key) in _NO_NAMES:
+            exact = partly = [not outcome.names for outcome in outcomes]
         else:
             names = set(map(self.tables.name, self.people_in(key)))
             exact = [bool(names) and names == set(outcome.names) for outcome in outcomes]
@@ -125,16 +143,37 @@ class Audit:
         return Finding(status="wrong", answers=answers, causes=causes, note=note)
 
 
+def _is_ruled_out(outcome: Outcome, key: str) -> bool:
+    """Asking who fits takes for granted that someone does, so the words cannot mean what leaves nobody.
+
+    That does not settle a tie, which is a fact of the corpus and not a meaning of the words.
+    """
+    by_a_tie = any(choice.cause == "tie" and not choice.default for choice in outcome.choices)
+    return not (outcome.answer or by_a_tie or _words(key) in _NO_NAMES)
+
+
+def _alike(one: str, other: str) -> bool:
+    if (value := comparable(one)) is not None:
+        return value == comparable(other)
+    return _folded(one).split() == _folded(other).split()
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold().replace("’", "'")
+
+
 def _amount(key: str) -> Decimal:
     # Working goes in brackets or before an equals sign.
-    numbers = _AMOUNT.findall(re.sub(r"\([^()]*\)", "", key).rpartition("=")[2])
+    numbers = _AMOUNT.findall(
+        re.sub(r"\([^()]*\)", "", key).rpartition("=")[2].replace("\N{MINUS SIGN}", "-")
+    )
     if len(numbers) != 1:
         raise PlanError("it gives a number, and the key is not one number in digits")
     return Decimal("".join(numbers[0]).replace(",", ""))
 
 
 def _words(text: str) -> tuple[str, ...]:
-    return tuple(re.findall(r"\w+", text.casefold()))
+    return tuple(re.findall(r"\w+", _folded(text)))
 
 
 def _shortened(text: str) -> str:

@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Any, cast
 
 from pytest_contextbench.questions.plans import (
+    PEOPLE,
     Aggregate,
     Chain,
     Column,
@@ -54,7 +55,7 @@ def parse_plan(data: object) -> Plan:
             total = tuple(_measure(_text(measure, "total")) for measure in _listed(measures, "total"))
             if any(measure.aggregate not in ("count", "sum") for measure in total):
                 raise PlanError("`total` adds up only count(TABLE) and sum(TABLE.FIELD)")
-            return Plan(_chain(steps, 0), total)
+            return Plan(_chain(steps, 0) if steps else (Has(PEOPLE),), total)
     return Plan(_chain(data, 0))
 
 
@@ -127,7 +128,7 @@ def _step(data: object, nesting: int) -> Step:
         case "keep" if not rest:
             raise PlanError("`keep` needs `min`, `max` or both")
         case "keep":
-            return Keep(_measure(_text(subject, operator)), _bound(rest, "min"), _bound(rest, "max"))
+            return Keep(_measure(_text(subject, operator)), *_bounds(rest))
         case "rank":
             top = rest.get("top", 1)
             if type(top) is not int or top < 1:
@@ -167,12 +168,16 @@ def _where(fields: dict[str, object]) -> Where:
     return tuple((field, _text(value, field)) for field, value in fields.items())
 
 
-def _bound(keys: dict[str, object], key: str) -> str | None:
-    if key not in keys:
-        return None
-    if comparable(text := _text(keys[key], key)) is None:
-        raise PlanError(f"`{key}` must be a number, or a date such as 2025-01-31")
-    return text
+def _bounds(keys: dict[str, object]) -> tuple[str | None, str | None]:
+    texts = {key: _text(keys[key], key) for key in ("min", "max") if key in keys}
+    values = []
+    for key, text in texts.items():
+        if (value := comparable(text)) is None:
+            raise PlanError(f"`{key}` must be a number, or a date such as 2025-01-31")
+        values.append(value)
+    if values[0] > values[-1]:
+        raise PlanError("`min` is above `max`, so nobody could be kept")
+    return texts.get("min"), texts.get("max")
 
 
 def _orders(value: object, key: str) -> tuple[Order, ...]:

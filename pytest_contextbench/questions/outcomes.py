@@ -75,6 +75,6 @@ class Outcome:
     def choices(self) -> tuple[Choice, ...]:
         made = [choice for hop in all_hops(self.trace) for choice in hop.choices]
         if self.several != "highest":
-            how = "added up" if self.several == "summed" else "as the latest"
+            how = "added up" if self.several == "summed" else f"as the {self.several}"
             made.append(Choice("several", f"a person's several records taken {how}"))
         return tuple(dict.fromkeys(made))

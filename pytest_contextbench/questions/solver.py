@@ -11,7 +11,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from itertools import combinations, islice, product
-from typing import get_args
 
 from pytest_contextbench.questions.outcomes import Choice, Hop, Outcome, Trace, all_hops
 from pytest_contextbench.questions.plans import (
@@ -56,10 +55,8 @@ def solve_all(plan: Plan, tables: Tables) -> list[Outcome]:
     least from the default. Raises PlanError as `solve` does, and if there are too many readings.
     """
     check_fit(plan, tables)
-    measures = [*plan.total, *(measure for step in walk(plan.steps) for measure in measures_of(step))]
-    is_open = any(measure.aggregate is None and measure.table != PEOPLE for measure in measures)
     outcomes: dict[tuple[People, str], Outcome] = {}
-    for several in get_args(Several) if is_open else ("highest",):
+    for several in _ways_to_take_several(plan):
         solver = _Solver(tables, several, branching=True)
         for trace in solver.chain(plan.steps):
             outcome = solver.outcome(plan, trace)
@@ -71,6 +68,23 @@ def check_fit(plan: Plan, tables: Tables) -> None:
     """A misspelt field would otherwise match nobody, and look like a wrong key."""
     for name, field in columns_needed(plan):
         tables.check(name, field)
+
+
+def _ways_to_take_several(plan: Plan) -> Iterator[Several]:
+    yield "highest"
+    steps = list(walk(plan.steps))
+    if any(_is_bare(measure) for step in steps for measure in measures_of(step)):
+        yield from ("summed", "latest")
+    # "Whose card expires first" is asked of each person's first card; "who earns most" is not.
+    sought_low = [step.measure for step in steps if isinstance(step, Keep) and step.high is not None]
+    orders = (order for step in steps if isinstance(step, Rank | Compare) for order in step.by)
+    sought_low += [order.measure for order in orders if order.direction == "lowest"]
+    if any(map(_is_bare, sought_low)):
+        yield "lowest"
+
+
+def _is_bare(measure: Measure) -> bool:
+    return measure.aggregate is None and measure.table != PEOPLE
 
 
 @dataclass(frozen=True)

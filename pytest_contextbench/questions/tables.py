@@ -14,7 +14,7 @@ from pytest_contextbench.questions.plans import PEOPLE, Measure, PlanError, Wher
 
 People: TypeAlias = frozenset[str]
 """Ids, such as `pers-0001`."""
-Several = Literal["highest", "summed", "latest"]
+Several = Literal["highest", "summed", "latest", "lowest"]
 """What a measure with no aggregate means for someone who has several records."""
 
 STARTED = "start_date"
@@ -98,6 +98,10 @@ class Table:
             owned.setdefault(record.owner, []).append(record)
         return owned
 
+    @cached_property
+    def _all_owners(self) -> People:
+        return frozenset(self.by_owner)
+
     def holders(self, field: str) -> Mapping[str, People]:
         """Who has each value of the field, in the order in which the values first appear."""
         if field not in self._holders:
@@ -111,7 +115,7 @@ class Table:
     def owners(self, where: Where = ()) -> People:
         """Who has a record on which all of `where` holds."""
         if not where:
-            return frozenset(self.by_owner)
+            return self._all_owners
         likely = self.holders(where[0][0]).get(where[0][1], frozenset())
         return likely if len(where) == 1 else frozenset(record.owner for record in self.owned(likely, where))
 
@@ -135,11 +139,8 @@ class Table:
 
     def bound(self, measure: Measure, text: str) -> Decimal:
         """A limit on the measure. The year 1985 must not pass for a day number."""
-        fields = (record.fields for record in self.records)
-        sample = next(
-            (each[measure.field] for each in fields if measure.field in each and measure.field), None
-        )
-        wants_number = measure.field is None or bool(_NUMBER.fullmatch(sample or text))
+        sample = next(iter(self.holders(measure.field)), text) if measure.field else "0"
+        wants_number = bool(_NUMBER.fullmatch(sample))
         value = comparable(text)
         if value is None or wants_number != bool(_NUMBER.fullmatch(text)):
             raise PlanError(f"the bounds of {measure} must be {'numbers' if wants_number else 'whole dates'}")
@@ -160,7 +161,7 @@ class Table:
             raise PlanError(f"{measure}: dates cannot be added up")
         if measure.aggregate == "sum" or (several == "summed" and is_number):
             return sum(values, Decimal(0))
-        return min(values) if measure.aggregate == "min" else max(values)
+        return min(values) if measure.aggregate == "min" or several == "lowest" else max(values)
 
     def _value(self, record: Record, field: str) -> Decimal:
         value = comparable(record.fields[field])

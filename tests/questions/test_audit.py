@@ -10,10 +10,11 @@ from pytest_contextbench.questions.known import KNOWN_PLANS, fingerprint, plan_o
 from pytest_contextbench.questions.notation import parse_plan
 from pytest_contextbench.suites.corpus import Corpus
 from pytest_contextbench.suites.loading import load_suite
-from tests.questions.towns import RICHEST, SAME_STATE, hamlet, owner_of, town, write_suite
+from tests.questions.towns import RICHEST, SAME_STATE, corpus, hamlet, owner_of, town, write_suite
 
 OHIO = [owner_of("Pip"), SAME_STATE]
 TWO_STATES = [owner_of("Moss"), SAME_STATE]
+MOST_PETS = {"rank": "highest count(pets)"}
 MONEY = [*OHIO, {"total": "sum(bank_accounts.balance)"}]
 
 
@@ -37,6 +38,17 @@ def finding(folder, key, plan):
         # Nobody in Ohio fits, so the question cannot mean Ohio alone.
         ("Di Okoro", [*TWO_STATES, {"lacks": "employments"}], "confirmed", ()),
         ("Di Okoro", [*OHIO, {"lacks": "employments"}], "wrong", ()),
+        # A key of nobody takes nothing for granted.
+        ("No one.", [*OHIO, {"lacks": "employments"}], "confirmed", ()),
+        ("nobody", [*TWO_STATES, {"lacks": "employments"}], "ambiguous", ("values",)),
+        ("None", [*OHIO, RICHEST], "wrong", ()),
+        # Ada, Bo and Cy have one pet each. Whose id is lowest must not decide the status.
+        ("Ada Quill", [*OHIO, MOST_PETS, {"has": "pets", "name": "Pip"}], "ambiguous", ("tie",)),
+        ("Cy Fenn", [*OHIO, MOST_PETS, {"has": "pets", "name": "Moss"}], "ambiguous", ("tie",)),
+        # Ada has the lowest salary of all, and also the highest.
+        ("Ada Quill", [*OHIO, {"rank": "lowest employments.salary"}], "ambiguous", ("several",)),
+        ("Ada Quill", [{"keep": "bank_accounts.balance", "max": "0.10"}], "ambiguous", ("several",)),
+        ("\N{MINUS SIGN}$19.30", MONEY, "wrong", ()),
         ("$19.30", MONEY, "confirmed", ()),
         ("19.3 dollars (3 people)", MONEY, "confirmed", ()),
         ("-$19.30", MONEY, "wrong", ()),
@@ -49,6 +61,28 @@ def finding(folder, key, plan):
 def test_status_of_a_key(tmp_path, key, plan, status, causes):
     found = finding(tmp_path, key, plan)
     assert (found.status, found.causes) == (status, causes)
+
+
+@pytest.mark.parametrize(
+    ("step", "cause"),
+    [
+        ({"lacks": "pets", "species": "dog"}, "pets.txt writes the species 'dog' as 'Dog'"),
+        ({"has": "pets", "name": "Moss", "species": "CAT"}, "pets.txt writes the species 'CAT' as 'Cat'"),
+        ({"has": "bank_accounts", "balance": 10}, "bank_accounts.txt writes the balance '10' as '10.00'"),
+        ({"within": [owner_of("Pip") | {"species": "Cat"}]}, "no record with name 'Pip' and species 'Cat'"),
+    ],
+)
+def test_a_mistyped_value_does_not_make_a_sound_key_wrong(tmp_path, step, cause):
+    found = finding(tmp_path, "Cy Fenn", [*OHIO, step])
+    assert found.status == "unplanned"
+    assert cause in found.note
+
+
+def test_a_name_matches_however_its_accents_are_stored(tmp_path):
+    files = corpus([("Zo\u00eb Quill", "1950-03-01")])
+    path = write_suite(tmp_path, files, {"q": ("Zoe\u0308 Quill", [{"has": "people"}])})
+    suite = load_suite(path, tmp_path)
+    assert Audit(suite).finding(suite.cases[0]).status == "confirmed"
 
 
 @pytest.mark.parametrize(
@@ -67,10 +101,13 @@ def test_the_command_lists_readings_and_evidence(project):
         "open": ("Cy Fenn", [*TWO_STATES, RICHEST]),
         "off": ("Ada Quill\x1b[2J", soonest),
         "bare": ("Ed Vance", None),
+        "narrow": ("Di Okoro", [*TWO_STATES, {"lacks": "employments"}]),
     }
     path = write_suite(project.path, hamlet(), questions)
     text = project.cli("audit", path.name).stdout.str()
-    assert "town: 1 confirmed, 1 ambiguous, 1 wrong, 1 unplanned" in text
+    assert "town: 2 confirmed, 1 ambiguous, 1 wrong, 1 unplanned" in text
+    assert "narrow: confirmed. Set aside, as nobody would fit: state Ohio alone." in text
+    assert "sound" not in text
     assert "Cy Fenn: state Ohio alone" in text
     assert "credit_cards.txt:2: expire: 01/27 (Ada Quill)" in text
     assert "credit_cards.txt:6: expire: 12/25 (Bo Marsh)" in text
@@ -82,6 +119,7 @@ def test_the_command_lists_readings_and_evidence(project):
         ("open", "ambiguous", ["Di Okoro", "Cy Fenn"]),
         ("off", "wrong", ["Bo Marsh"]),
         ("bare", "unplanned", []),
+        ("narrow", "confirmed", ["Di Okoro"]),
     ]
 
 

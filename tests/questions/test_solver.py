@@ -27,6 +27,7 @@ def answers(plan):
         ([*OHIO, {"rank": "lowest min(credit_cards.expire)"}], "Bo Marsh"),
         ([*OHIO, {"rank": "lowest people.dob"}], "Bo Marsh"),
         ([owner_of("Pip"), MONEY], "0.30"),
+        ([{"total": "count(pets)"}], "5"),
         # Bo has two addresses in Ohio, and Cy is on both sides of the union.
         ([*OHIO, MONEY], "19.30"),
         ([{"union": [OHIO, UTAH]}, {"total": "count(people)"}], "4"),
@@ -84,7 +85,8 @@ def test_the_trace_says_what_each_hop_found():
     [
         ({"find": "pets"}, "must be a list of steps"),
         ([], "must be a list of steps"),
-        ([{"total": "count(pets)"}], "must be a list of steps"),
+        ([{"keep": "count(pets)", "min": 3, "max": 1}], "`min` is above `max`"),
+        ([{"keep": "count(pets)", "min": "2020-01-01"}], "the bounds of count(pets) must be numbers"),
         ([{"fnd": "pets"}], "step 1: must be an object with one of find"),
         ([{"find": "pets"}], "needs a field"),
         ([{"find": "../pets", "name": "Rex"}], "must name a file"),

@@ -40,6 +40,7 @@ BOUNDS = {
     **dict.fromkeys(["min(cards.expire)", "cards.expire"], ("2026-01-01", "2026-06-01")),
 }
 SHARED = ["addresses.state", "pets.species", "pets.name"]
+SEEKS_LOW = re.compile(r"'lowest (?!people)\w+\.|'keep': '(?!people)\w+\.[^}]*'max'")
 
 
 def random_rows(rng):
@@ -65,7 +66,9 @@ def random_chain(rng, nesting=0):
 
     def keep():
         measure = rng.choice(list(BOUNDS))
-        return {"keep": measure, **{end: rng.choice(BOUNDS[measure]) for end in rng.choice(ends)}}
+        chosen = rng.choice(ends)
+        bounds = sorted(rng.choices(BOUNDS[measure], k=len(chosen)), key=cents_or_text)
+        return {"keep": measure, **dict(zip(chosen, bounds, strict=True))}
 
     def inner():
         return random_chain(rng, nesting + 1)
@@ -145,6 +148,8 @@ class Sql:
             return f"(SELECT coalesce(sum({field}), 0) {theirs})"
         if not how and self.several == "summed" and field in ("salary", "balance"):
             how = "sum"
+        if not how and self.several == "lowest":
+            how = "min"
         if not how and self.several == "latest" and table == "jobs":
             return f"(SELECT {field} {theirs} ORDER BY start_date DESC, {field} DESC LIMIT 1)"
         return f"(SELECT {how or 'max'}({field}) {theirs})"
@@ -225,9 +230,8 @@ def test_the_solver_agrees_with_sql_under_the_default_reading_and_under_all(seed
             default, every = solve(parse_plan(steps), tables), solve_all(parse_plan(steps), tables)
             assert {plain(default)} == Sql(db).outcomes(steps), steps
             assert plain(every[0]) == plain(default), steps
-            readings = (
-                Sql(db, way, every_way=True).outcomes(steps) for way in ("highest", "summed", "latest")
-            )
+            ways = ["highest", "summed", "latest"] + ["lowest"] * bool(SEEKS_LOW.search(str(steps)))
+            readings = (Sql(db, way, every_way=True).outcomes(steps) for way in ways)
             assert set(map(plain, every)) == set().union(*readings), steps
             seen.update(answered=bool(default.people), open=len(every) > 1)
     assert seen["answered"] > 30, "agreeing that nobody fits proves little"
