@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import datetime
 
 from pytest_contextbench.errors import UserError
-from pytest_contextbench.results.attempt import Attempt
+from pytest_contextbench.results.attempt import Attempt, Key
 from pytest_contextbench.results.merging import ModelResults, merge
 from pytest_contextbench.results.saved_run import SavedRun
 
@@ -38,7 +39,7 @@ def gather(runs: Sequence[SavedRun], suite: str | None = None) -> Trials:
     suite = _one_suite(runs, suite)
     # In a fixed order, so that the order of the arguments cannot change which subset is picked.
     runs = sorted(
-        (run for run in runs if suite in run.manifest.suites),
+        (_only(suite, run) for run in runs if suite in run.manifest.suites),
         key=lambda run: (run.manifest.created_at, run.manifest.id),
     )
     if len({run.manifest.suites[suite].digest for run in runs}) > 1:
@@ -46,7 +47,7 @@ def gather(runs: Sequence[SavedRun], suite: str | None = None) -> Trials:
             f"the suite {suite} changed between these runs; calibrate the runs of one version of it"
         )
     models, warnings = _models(runs)
-    attempts, repeated = _distinct_attempts(models, suite)
+    attempts, repeated = _distinct_attempts(models)
     models = [each for each in models if each.label in attempts]
     toolsets = {each.conditions.toolset: each.runs[0].path for each in models}
     if len(toolsets) > 1:
@@ -79,6 +80,16 @@ def _one_suite(runs: Sequence[SavedRun], chosen: str | None) -> str:
     return chosen
 
 
+def _only(suite: str, run: SavedRun) -> SavedRun:
+    """Otherwise an edit to another suite would make two models of one."""
+    planned = [key for key in run.manifest.planned if key.suite == suite]
+    manifest = run.manifest.model_copy(
+        update={"suites": {suite: run.manifest.suites[suite]}, "planned": planned}
+    )
+    attempts = {key: attempt for key, attempt in run.attempts.items() if key.suite == suite}
+    return replace(run, manifest=manifest, attempts=attempts)
+
+
 def _models(runs: Sequence[SavedRun]) -> tuple[list[ModelResults], list[str]]:
     merged = sorted(merge(runs), key=lambda results: results.model)
     kept = [results for results in merged if not results.self_check] or merged
@@ -90,16 +101,17 @@ def _models(runs: Sequence[SavedRun]) -> tuple[list[ModelResults], list[str]]:
     return kept, warnings + [text for each in kept for text in each.warnings if "doubled" not in text]
 
 
-def _distinct_attempts(models: Sequence[ModelResults], suite: str) -> tuple[dict[str, list[Attempt]], int]:
+def _distinct_attempts(models: Sequence[ModelResults]) -> tuple[dict[str, list[Attempt]], int]:
     """Each run of an agent once, by model, and the number of copies that were dropped."""
-    found: dict[str, tuple[str, Attempt]] = {}
+    # Not by id, which a regrade renews.
+    found: dict[tuple[Key, datetime], tuple[str, Attempt]] = {}
     copies = 0
     for results in models:
         for run in results.runs:
             for key, attempt in sorted(run.attempts.items()):
-                if (key.model, key.suite) != (results.model, suite) or attempt.status == "skipped":
+                if key.model != results.model or attempt.status == "skipped":
                     continue
-                label, earlier = found.get(attempt.id, (results.label, None))
+                label, earlier = found.get((key, attempt.started_at), (results.label, None))
                 if label != results.label:
                     raise UserError(
                         f"{label} and {results.label} are the same answers, graded twice; give only one of "
@@ -107,7 +119,7 @@ def _distinct_attempts(models: Sequence[ModelResults], suite: str) -> tuple[dict
                     )
                 copies += earlier is not None
                 if earlier is None or not _counts(earlier):
-                    found[attempt.id] = label, attempt
+                    found[key, attempt.started_at] = label, attempt
     by_model = defaultdict(list)
     for label, attempt in found.values():
         by_model[label].append(attempt)

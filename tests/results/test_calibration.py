@@ -1,11 +1,16 @@
+import asyncio
 from dataclasses import replace
 
 import pytest
 
 from pytest_contextbench.errors import UserError
+from pytest_contextbench.grading.regrading import regrade
+from pytest_contextbench.grading.rules import RulesJudge
 from pytest_contextbench.results.calibration import calibrate
 from pytest_contextbench.results.calibration_trials import gather
-from tests.saved_runs import MODEL, attempt, attempts, run_of
+from pytest_contextbench.results.manifest import SuiteInfo
+from pytest_contextbench.results.saved_run import read_run
+from tests.saved_runs import MODEL, attempt, attempts, run_of, save_run
 
 SMALL = "openai:small"
 
@@ -52,9 +57,32 @@ def test_another_run_is_more_trials_but_a_copy_is_not():
     assert rates(again) == rates(found)
     assert warned(again, "2 attempts are copies")
 
-    regraded = run_of([each.but(judge="rules") for each in first.attempts.values()], path="regraded")
+
+def regraded(run, output):
+    asyncio.run(regrade(run, RulesJudge(), output, resume=False, explain=lambda attempt: None))
+    return read_run(output)
+
+
+def test_a_regrade_is_neither_more_trials_nor_another_model(tmp_path):
+    first = save_run(tmp_path / "first", attempts("PFPF"))
+    by_rules = regraded(first, tmp_path / "rules")
     with pytest.raises(UserError, match="the same answers, graded twice"):
-        calibrated(first, regraded)
+        calibrated(first, by_rules)
+
+    found = calibrated(by_rules, regraded(by_rules, tmp_path / "again"), size=2)
+    assert (found.models[MODEL].n, found.subset.models[MODEL].held_out_error) == (4, None)
+    assert warned(found, "4 attempts are copies")
+
+
+def test_what_happened_to_another_suite_changes_nothing():
+    first = run_of(attempts("PF") + attempts("P", suite="other"))
+    second = run_of(attempts("FF"), unstarted=attempts("P", suite="other"), path="second")
+    second.manifest.suites["other"] = SuiteInfo(digest="edited")
+
+    found = calibrated(first, second, suite="lockers")
+
+    assert (list(found.models), found.warnings) == ([MODEL], [])
+    assert rates(found) == [(0.5, 2), (0.0, 2)]
 
 
 def test_errors_are_never_failures():
