@@ -40,6 +40,13 @@ def test_a_command_gives_its_output_and_exit_code(shell):
     assert shell.execute("python3 -c 'import multiprocessing as m; m.Lock()'").exit_code == 0
 
 
+def test_python_is_python3_as_in_the_harbor_image(shell):
+    result = shell.execute("python -V; python3 -V; echo 'import csv; print(6 * 7)' | timeout 60 python -")
+
+    plain, three, printed = result.output.splitlines()
+    assert (plain, printed) == (three, "42")
+
+
 def test_nothing_of_the_user_is_in_view(tmp_path, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-not-for-the-agent")
     with shell_with() as shell:

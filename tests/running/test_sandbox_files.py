@@ -1,5 +1,7 @@
 """The file tools and the clean-up, faced with what a shell can make."""
 
+import os
+import resource
 import subprocess
 import sys
 import tempfile
@@ -7,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from pytest_contextbench.running.sandbox.limits import SandboxError
 from tests.harness import ROOT
 from tests.running.sandboxes import needs_bubblewrap, shell_with
 
@@ -144,3 +147,47 @@ def test_an_ordinary_user_gets_the_answer_and_a_clean_up_despite_locked_folders(
     )
 
     assert ran.stdout == '["42\\n", true, 0]\n', ran.stderr
+
+
+@pytest.mark.parametrize("spare", [0, 1, 2])
+def test_running_out_of_descriptors_is_not_taken_for_a_missing_file(spare):
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with shell_with() as shell:
+        shell.write("/app/answer.txt", "Ada")
+        free = [os.open(os.devnull, os.O_RDONLY) for _ in range(spare + 1)]
+        for descriptor in free:
+            os.close(descriptor)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (free[-1], limits[1]))
+        try:
+            with pytest.raises(SandboxError, match="Too many open files"):
+                shell.download_files(["/app/answer.txt"]) if spare < 2 else shell.grep("Ada")
+        finally:
+            resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+
+
+ON_A_SMALL_DISK = """
+import pytest, tempfile
+from pathlib import Path
+from pytest_contextbench.running.sandbox.limits import SandboxError
+from tests.running.sandboxes import shell_with
+
+with shell_with() as shell:
+    assert "No space left" in shell.execute("echo Ada >/dev/full").output
+    with pytest.raises(OSError):
+        Path(tempfile.gettempdir(), "another program's").write_bytes(bytes(2**23))
+    with pytest.raises(SandboxError, match="No space left.*TMPDIR"):
+        shell.write("/app/answer.txt", "Ada")
+    with pytest.raises(SandboxError, match="No space left"):
+        shell.execute("echo Ada >answer.txt")
+"""
+
+
+def test_a_full_disk_on_the_host_is_not_the_models_doing(tmp_path):
+    small = ["bwrap", "--dev-bind", "/", "/", "--size", str(2**22), "--tmpfs", tmp_path]
+    python = ["--setenv", "TMPDIR", tmp_path, sys.executable, "-c", ON_A_SMALL_DISK]
+
+    ran = subprocess.run([*small, *python], cwd=ROOT, capture_output=True, text=True)
+
+    if "Unknown option --size" in ran.stderr:
+        pytest.skip("needs bubblewrap 0.7")
+    assert ran.returncode == 0, ran.stderr

@@ -142,6 +142,7 @@ class Shell(Workspace, SandboxBackendProtocol):
         try:
             self._restore_folders()
             response = command.run(self._arguments(), text, timeout or self._limits.seconds)
+            self._store.check_room(response.output)
             self._restore_folders()
         except OSError as error:
             raise SandboxError(f"the sandbox did not work: {error}") from error

@@ -5,6 +5,7 @@ from __future__ import annotations
 import errno
 import os
 import posixpath
+import shutil
 import stat
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
@@ -12,10 +13,12 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from pytest_contextbench.running.sandbox.limits import MB, Limits
+from pytest_contextbench.running.sandbox.limits import MB, Limits, SandboxError
 from pytest_contextbench.running.stores import Listing, os_error
 
 _NOT_REGULAR = "it is a link or a special file, which only the shell can use"
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
+_HOSTS_FAULTS = (*_NO_ROOM, errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.EIO)
 
 
 @dataclass
@@ -67,6 +70,11 @@ class DiskStore:
         found = self._survey("/", self._limits.depth)
         return found.size > self._limits.disk or len(found.paths) > self._limits.entries
 
+    def check_room(self, output: str) -> None:
+        """Raises SandboxError if a command printed this for want of room on the host's disk."""
+        if (reason := os.strerror(errno.ENOSPC)) in output and shutil.disk_usage(self._root).free < MB:
+            _blame_host(os_error(errno.ENOSPC, reason))
+
     def _survey(self, path: str, depth: int) -> _Survey:
         found = _Survey()
         try:
@@ -97,6 +105,7 @@ class DiskStore:
                 try:
                     self._visit(folder, child, posixpath.join(path, child), depth - 1, found)
                 except OSError as error:
+                    _blame_host(error)
                     found.complete &= isinstance(error, FileNotFoundError)
         finally:
             os.close(folder)
@@ -117,6 +126,9 @@ class DiskStore:
             if not stat.S_ISREG(mode):
                 raise os_error(errno.EINVAL, _NOT_REGULAR)
             yield descriptor
+        except OSError as error:
+            _blame_host(error)
+            raise
         finally:
             os.close(descriptor)
 
@@ -126,8 +138,9 @@ class DiskStore:
         *folders, name = path.split("/")[1:]
         if ".." in (*folders, name) or "\0" in path or path != path.encode(errors="replace").decode():
             raise os_error(errno.EINVAL)
-        parent = _open_folder(str(self._root), None)
+        parent = None
         try:
+            parent = _open_folder(str(self._root), None)
             for folder in folders:
                 if create:
                     with suppress(FileExistsError):
@@ -135,8 +148,19 @@ class DiskStore:
                 above, parent = parent, _open_folder(folder, parent)
                 os.close(above)
             yield parent, name or "."
+        except OSError as error:
+            _blame_host(error)
+            raise
         finally:
-            os.close(parent)
+            if parent is not None:
+                os.close(parent)
+
+
+def _blame_host(error: OSError) -> None:
+    """As an OSError it would reach the model as a tool's result, or the grader as a missing answer."""
+    if error.errno in _HOSTS_FAULTS:
+        cure = "; free some, or set TMPDIR to another disk" if error.errno in _NO_ROOM else ""
+        raise SandboxError(f"the host could not keep the attempt's files: {error.strerror}{cure}") from None
 
 
 def _open_folder(name: str, parent: int | None) -> int:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import site
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,11 +17,12 @@ _SHOWN = (
 )
 _PROJECT_MARKS = (".git", "pyproject.toml", "pytest.ini", "pytest.toml", "setup.cfg", "tox.ini")
 _PYTHON = "/opt/python"
+_SYSTEMS_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
 
 RESERVED = frozenset({*_PROGRAMS, "usr", "etc", "opt", "proc", "dev"})
 """The names in / that are not the attempt's."""
 ENVIRONMENT = {
-    "PATH": f"{_PYTHON}/bin:/usr/local/bin:/usr/bin:/bin",
+    "PATH": ":".join([f"{_PYTHON}/bin", *_SYSTEMS_PATH]),
     "HOME": "/tmp",
     "USER": "agent",
     "LANG": "C.UTF-8",
@@ -46,6 +47,9 @@ class View:
             shown[Path(_PYTHON, "bin/python3")] = Path(sys.executable).resolve()
             shown[Path(_PYTHON, sys.platlibdir)] = Path(sys.base_prefix, sys.platlibdir).resolve()
             arguments += _python_links()
+        elif python := _systems_python(shown.values()):
+            # Debian has no `python`. Harbor's image has, and models would lose a step in finding out.
+            arguments += ["--symlink", str(python), f"{_PYTHON}/bin/python"]
         hidden = {folder.resolve() for folder in (*private, *_users_folders()) if os.access(folder, os.F_OK)}
         for inside, source in shown.items():
             arguments += ["--ro-bind", str(source), str(inside)]
@@ -54,6 +58,14 @@ class View:
                 cover = str(inside / folder.relative_to(source))
                 arguments += ["--tmpfs", cover, "--remount-ro", cover]
         return arguments
+
+
+def _systems_python(shown: Collection[Path]) -> Path | None:
+    """The python3 that a command finds on its PATH."""
+    for path in (Path(folder, "python3") for folder in _SYSTEMS_PATH):
+        if path.exists() and any(map(path.resolve().is_relative_to, shown)):
+            return path
+    return None
 
 
 def _python_links() -> list[str]:
