@@ -39,6 +39,7 @@ cat >"$scratch/own/my questions.jsonl" <<'JSONL'
 {"id": "lockers/2", "input": "How many lockers?", "ground_truth": 1}
 JSONL
 check awkward 2 --suite "$scratch/own" --limit 2 --allow-host '*.example.com' --allow-host 192.0.2.0/24
+check builtin 40 --suite builtin --limit 40
 if [ -n "${CONTEXTBENCH_DATA:-}" ]; then
   check cloud 100 --limit 100
   check langchain-30 30 --subset langchain-30

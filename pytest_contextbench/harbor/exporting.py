@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 import tomli_w
 
 from pytest_contextbench.errors import UserError
-from pytest_contextbench.harbor.folders import plain_name, read_task, write_files
+from pytest_contextbench.harbor.folders import find_tasks, plain_name, read_task, write_files
 from pytest_contextbench.harbor.network import allowlist, serving_the_key
 from pytest_contextbench.harbor.task_files import SHARED, SOURCE, credentials_in, own_files, shared_files
 from pytest_contextbench.results.manifest import JudgeErrors
@@ -71,6 +71,11 @@ def export(
         warnings.append(
             f"left out of the corpus, as their names are those of credentials: {', '.join(withheld)}; "
             "rename any that the agent needs"
+        )
+    if others := [task.path.name for task in find_tasks(dataset)[0] if task.path.name not in tasks]:
+        warnings.append(
+            f"{dataset} holds {len(others)} more from another export, such as {others[0]}, and Harbor will "
+            "run and score those too; to keep them apart, give another --output-dir"
         )
     return warnings
 

@@ -181,6 +181,23 @@ def test_exporting_again_replaces_only_the_tasks_asked_for(project, tasks):
     assert contents(tasks) == before
 
 
+def test_tasks_left_from_another_export_are_named_since_harbor_runs_them_too(project, tasks):
+    assert harbor(*EXPORT, "--limit", 3) == "Wrote 3 tasks of lockers to tasks\n"
+
+    output = harbor(*EXPORT, "--subset", project.write("subset.json", tiers(cb_lockers_0="easy")))
+
+    assert "warning: tasks holds 2 more from another export, such as cb-lockers-1, and Harbor" in output
+
+
+def test_the_builtin_suite_is_exported_and_populated_without_any_download(project):
+    harbor("--suite", "builtin", "--output-dir", "tasks", "--limit", 2)
+    before = contents(project.path)
+    shutil.rmtree(project.path / "tasks" / "cb-builtin-1" / "environment")
+
+    assert harbor("--populate", "tasks") == "Populated 2 tasks in tasks\n"
+    assert contents(project.path) == before
+
+
 @pytest.mark.parametrize("intruder", ["folder", "link", "other suite"])
 def test_what_is_not_its_own_is_never_replaced(project, tasks, intruder):
     task = tasks / "cb-lockers-2"
