@@ -28,7 +28,7 @@ def command(
     ] = None,
 ) -> None:
     """Grade saved answers with another judge, into a new run. No agent runs."""
-    from pytest_contextbench.running.explaining_saved import SavedCauses
+    from pytest_contextbench.running.explaining.saved import SavedCauses
 
     before = read_run(run)
     grader = build_judge(judge_name(judge), Prices(price or ()))

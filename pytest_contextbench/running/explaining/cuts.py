@@ -10,7 +10,7 @@ from pytest_contextbench.questions.outcomes import Outcome, all_hops
 from pytest_contextbench.questions.plans import PEOPLE, Find, Has, Plan, Same, columns_of
 from pytest_contextbench.questions.tables import Record, Tables
 from pytest_contextbench.results.trajectory import ToolCall
-from pytest_contextbench.running.explaining_looks import Look, Looks, path_of
+from pytest_contextbench.running.explaining.looks import Look, Looks, path_of
 
 # deepagents' notices, each of which starts a line.
 _CUT = re.compile(

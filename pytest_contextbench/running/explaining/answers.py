@@ -13,7 +13,7 @@ from pytest_contextbench.questions.explaining.slips import Slip, slips
 from pytest_contextbench.questions.outcomes import Outcome
 from pytest_contextbench.questions.plans import Plan, files_of
 from pytest_contextbench.questions.tables import People
-from pytest_contextbench.running.explaining_looks import Looks
+from pytest_contextbench.running.explaining.looks import Looks
 
 _SMALL = 100
 _OTHERS_NAMED = 2

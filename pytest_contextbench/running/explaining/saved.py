@@ -7,7 +7,7 @@ from pathlib import Path
 from pytest_contextbench.errors import UserError
 from pytest_contextbench.results.attempt import Attempt, Cause
 from pytest_contextbench.results.saved_run import SavedRun
-from pytest_contextbench.running.explaining import explained
+from pytest_contextbench.running.explaining.inquiry import explained
 from pytest_contextbench.suites.case import Suite
 from pytest_contextbench.suites.loading import find_suite
 

@@ -1,4 +1,4 @@
-"""Says why an attempt failed, from its plan and trajectory alone. docs/failures.md states the rules."""
+"""Weighs the evidence on one failed attempt, and names the first cause that it bears out."""
 
 from __future__ import annotations
 
@@ -15,10 +15,10 @@ from pytest_contextbench.questions.plans import Find, Plan, PlanError, files_of,
 from pytest_contextbench.results.attempt import Attempt, Cause
 from pytest_contextbench.results.scorecard import UNEXPLAINED, cause_of
 from pytest_contextbench.results.trajectory import Trajectory
-from pytest_contextbench.running.explaining_answers import giving, slips_made, states_key
-from pytest_contextbench.running.explaining_chain import chain_lines, file_lines
-from pytest_contextbench.running.explaining_cuts import cut_off, needed_by_key, needed_by_plan
-from pytest_contextbench.running.explaining_looks import Looks
+from pytest_contextbench.running.explaining.answers import giving, slips_made, states_key
+from pytest_contextbench.running.explaining.chain import chain_lines, file_lines
+from pytest_contextbench.running.explaining.cuts import cut_off, needed_by_key, needed_by_plan
+from pytest_contextbench.running.explaining.looks import Looks
 from pytest_contextbench.suites.case import ANSWER_FILE, CORPUS_DIR, Case, Suite
 from pytest_contextbench.suites.corpus import Corpus
 

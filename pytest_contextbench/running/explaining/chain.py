@@ -11,7 +11,7 @@ from pytest_contextbench.questions.explaining.telling import left_by, told
 from pytest_contextbench.questions.outcomes import Hop, Outcome, all_hops
 from pytest_contextbench.questions.plans import Plan, file_of
 from pytest_contextbench.questions.tables import Tables
-from pytest_contextbench.running.explaining_looks import Looks
+from pytest_contextbench.running.explaining.looks import Looks
 
 _WIDTH = 48
 _MOST_HOPS = 12
