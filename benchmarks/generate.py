@@ -1,9 +1,9 @@
-"""How long `contextbench generate` takes for 5,000 people and 1,000 questions, and for a tenth of that.
+"""How long `contextbench generate` takes for 5,000 people and 1,000 questions, and how that time grows.
 
 python -m benchmarks.generate
 """
 
-import os
+import gc
 import statistics
 import subprocess
 import sys
@@ -11,33 +11,46 @@ import tempfile
 import time
 from pathlib import Path
 
-SIZES = {"start-up": (20, 1), "tenth": (500, 100), "full": (5_000, 1_000)}
+from pytest_contextbench.questions.generation.recipe import Recipe
+from pytest_contextbench.questions.generation.suite import generate
+
+FULL, TENTH = (5_000, 1_000), (500, 100)
 SEEDS = range(5)
 
 
-def run(people: int, questions: int, seed: int) -> tuple[float, float]:
-    """The wall and CPU seconds of the whole command."""
+def command_seconds(people: int, questions: int, seed: int) -> float:
     options = [f"--seed={seed}", f"--people={people}", f"--questions={questions}"]
     with tempfile.TemporaryDirectory() as folder:
         command = [Path(sys.executable).with_name("contextbench"), "generate", folder, *options]
-        began, before = time.perf_counter(), os.times()
+        began = time.perf_counter()
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-        wall, after = time.perf_counter() - began, os.times()
-    return wall, after.children_user + after.children_system - before.children_user - before.children_system
+        return time.perf_counter() - began
+
+
+def cpu_seconds(people: int, questions: int, seed: int) -> float:
+    """In this process: start-up varies by nearly as much as a small suite takes, so cannot be subtracted."""
+    gc.collect()
+    began = time.process_time()
+    generate(Recipe(seed=seed, people=people, questions=questions))
+    return time.process_time() - began
 
 
 def main() -> None:
-    # The sizes take turns, so that a busy spell of the machine falls on all of them.
-    rounds = [{name: run(*size, seed) for name, size in SIZES.items()} for seed in SEEDS]
-    wall, cpu = ({name: statistics.median(r[name][n] for r in rounds) for name in SIZES} for n in (0, 1))
-    for name, (people, questions) in SIZES.items():
+    cpu_seconds(20, 1, 0)  # Loads Faker's data.
+    # The sizes take turns and last as long, so that a busy spell of the machine falls on both.
+    rounds = [
+        (statistics.mean(cpu_seconds(*TENTH, 10 * seed + n) for n in range(10)), cpu_seconds(*FULL, seed))
+        for seed in SEEDS
+    ]
+    for size, cpu in zip((TENTH, FULL), zip(*rounds, strict=True), strict=True):
+        wall = statistics.median(command_seconds(*size, seed) for seed in SEEDS)
         print(
-            f"{people:>5,} people, {questions:>5,} questions: {wall[name]:.1f} s wall, {cpu[name]:.1f} s CPU"
+            f"{size[0]:>5,} people, {size[1]:>5,} questions: the command takes {wall:.1f} s, "
+            f"and generating alone {statistics.median(cpu):.2f} s of CPU"
         )
-    net = (cpu["full"] - cpu["start-up"]) / (cpu["tenth"] - cpu["start-up"])
+    low, *_, high = ratios = sorted(full / tenth for tenth, full in rounds)
     print(
-        f"full over tenth: {wall['full'] / wall['tenth']:.1f} wall, {cpu['full'] / cpu['tenth']:.1f} CPU, "
-        f"{net:.1f} CPU without start-up (10 is in proportion)"
+        f"full over tenth: {statistics.median(ratios):.1f}, from {low:.1f} to {high:.1f} (10 is in proportion)"
     )
 
 

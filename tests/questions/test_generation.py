@@ -8,6 +8,7 @@ from collections import Counter
 from copy import deepcopy
 from functools import cache
 from importlib.metadata import version
+from itertools import pairwise
 
 import pytest
 
@@ -22,7 +23,7 @@ from pytest_contextbench.questions.outcomes import all_hops
 from pytest_contextbench.questions.plans import Same, files_of, walk
 from pytest_contextbench.questions.solver import solve, solve_all
 from pytest_contextbench.questions.tables import Tables
-from pytest_contextbench.suites.loading import BUILTIN_DIR, find_suite
+from pytest_contextbench.suites.loading import BUILTIN_DIR, find_suite, load_suite
 from tests.harness import EVALS, ROOT
 
 USUAL = Recipe(seed=7, people=300, questions=200)
@@ -63,7 +64,7 @@ def test_the_audit_confirms_every_key(recipe, tmp_path):
 
 
 @every_recipe
-def test_no_filter_or_tie_break_can_be_skipped(recipe):
+def test_no_filter_or_order_can_be_skipped(recipe):
     tables, records = made(recipe)
     checked = Counter()
     for record in deepcopy(records):
@@ -75,12 +76,42 @@ def test_no_filter_or_tie_break_can_be_skipped(recipe):
                     assert key not in answers(plan, tables), record["input"]
                     chain.insert(index, step)
                     checked["filters"] += 1
-                for place in range(1, len(step.get("rank", ()))):
+                for place in range(len(step["rank"]) if step.get("rank", ())[1:] else 0):
                     order = step["rank"].pop(place)
                     assert answers(plan, tables) != {key}, record["input"]
                     step["rank"].insert(place, order)
-                    checked["tie-breaks"] += 1
-    assert min(checked["filters"], checked["tie-breaks"]) > recipe.questions / 8
+                    checked["orders"] += 1
+    assert min(checked["filters"], checked["orders"]) > recipe.questions / 8
+
+
+@every_recipe
+def test_no_hop_can_be_skipped(recipe):
+    tables, records = made(recipe)
+    checked = 0
+    for record in records:
+        steps = [step for step in record["plan"] if "total" not in step]
+        for chain in steps[0].get("compare", [steps]):
+            for hop, onward in pairwise(n for n, step in enumerate(chain) if "same" in step):
+                assert answers(chain[:hop] + chain[onward:], tables) != answers(chain, tables), record[
+                    "input"
+                ]
+                checked += 1
+    assert checked > recipe.questions / 8
+
+
+def test_no_question_of_context_bench_is_echoed_by_the_generator_or_the_docs(real_data):
+    def runs(text):
+        """Shorter ones are only the plain way to name a link."""
+        words = re.findall(r"[a-z]+", text.casefold())
+        return {" ".join(words[start : start + 9]) for start in range(len(words) - 8)}
+
+    theirs = " ".join(
+        case.input for case in load_suite(real_data / "filesystem_cloud.jsonl", real_data).cases
+    )
+    ours = [record["input"] for recipe in (USUAL, DEEP) for record in made(recipe)[1]]
+    ours += [path.read_text() for path in (*ROOT.glob("docs/*.md"), BUILTIN_DIR / "rubric.txt")]
+    shared = runs(" ".join(ours)) & runs(theirs + (real_data / "rubric.txt").read_text())
+    assert not shared
 
 
 @every_recipe

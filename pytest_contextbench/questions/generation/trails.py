@@ -37,10 +37,12 @@ class Trail:
     tables: frozenset[str] = frozenset()
     """Those that this hop has used. It uses none twice: after "the same employer", "the best-paid job"
     could mean a job with that employer or with any."""
+    origin: People = frozenset()
+    """Whom this hop started from. The next never reaches them, or this one could be skipped."""
 
     def then(self, step: Step, people: People) -> Trail:
         used = self.tables | {table for table, _ in columns_of(step)}
-        return Trail((*self.steps, step), people, self.visited, used)
+        return Trail((*self.steps, step), people, self.visited, used, self.origin)
 
 
 class Walker:
@@ -76,8 +78,9 @@ class Walker:
                 values = table.values(trail.people, column.field)
                 if len(values) == 1 and len(group := table.holders(column.field)[values[0]]) in GROUP_SIZES:
                     groups.append((column, group))
-        column, group = self.any(groups)
-        return Trail(trail.steps, group, trail.visited | trail.people).then(Same(column), group)
+        column, group = self.any((column, group) for column, group in groups if not group & trail.origin)
+        onward = Trail(trail.steps, group, trail.visited | trail.people, origin=trail.people)
+        return onward.then(Same(column), group)
 
     def filter(self, trail: Trail, filters: Iterable[Filter], leaving: range) -> Trail:
         options = [

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
+from itertools import pairwise
 
 from pytest_contextbench.questions.outcomes import Outcome, all_hops
 from pytest_contextbench.questions.plans import (
@@ -20,7 +21,7 @@ from pytest_contextbench.questions.plans import (
     chains_of,
 )
 from pytest_contextbench.questions.solver import solve_all
-from pytest_contextbench.questions.tables import Tables
+from pytest_contextbench.questions.tables import People, Tables
 
 
 def sole_outcome(plan: Plan, tables: Tables) -> Outcome | None:
@@ -32,12 +33,23 @@ def sole_outcome(plan: Plan, tables: Tables) -> Outcome | None:
 
 
 def every_part_matters(plan: Plan, key: str, tables: Tables) -> bool:
-    """Whoever skips a filter misses the key, and whoever skips a tie-break can do no better than guess."""
-    for chain, is_tie_break in _with_a_part_left_out(plan.steps):
+    """Whoever skips a filter misses the key. Whoever skips an order can do no better than guess."""
+    for chain, may_guess in _with_a_part_left_out(plan.steps):
         answers = {outcome.answer for outcome in solve_all(replace(plan, steps=chain), tables)}
-        if answers == {key} or (key in answers and not is_tie_break):
+        if answers == {key} or (key in answers and not may_guess):
             return False
-    return True
+    return all(_every_hop_matters(chain, tables) for chain in chains_of(plan.steps[0]) or [plan.steps])
+
+
+def _every_hop_matters(chain: Chain, tables: Tables) -> bool:
+    """Chains tend to merge. One that ends in the same place without a hop is not as deep as it looks."""
+
+    def ends(steps: Chain) -> set[People]:
+        return {outcome.people for outcome in solve_all(Plan(steps), tables)}
+
+    hops = [index for index, step in enumerate(chain) if isinstance(step, Same)]
+    whole = ends(chain)
+    return all(ends(chain[:hop] + chain[onward:]) != whole for hop, onward in pairwise(hops))
 
 
 def _with_a_part_left_out(chain: Chain) -> Iterator[tuple[Chain, bool]]:
@@ -46,13 +58,14 @@ def _with_a_part_left_out(chain: Chain) -> Iterator[tuple[Chain, bool]]:
         if isinstance(step, Has | Lacks | Keep | Within):
             yield (*before, *after), False
         elif isinstance(step, Rank):
-            for n in range(1, len(step.by)):
-                yield (*before, replace(step, by=step.by[:n] + step.by[n + 1 :]), *after), True
+            for n in range(len(step.by)):
+                if others := step.by[:n] + step.by[n + 1 :]:
+                    yield (*before, replace(step, by=others), *after), True
         elif isinstance(step, Compare):
             for n, side in enumerate(step.chains):
-                for shorter, is_tie_break in _with_a_part_left_out(side):
+                for shorter, may_guess in _with_a_part_left_out(side):
                     sides = (*step.chains[:n], shorter, *step.chains[n + 1 :])
-                    yield (*before, replace(step, chains=sides), *after), is_tie_break
+                    yield (*before, replace(step, chains=sides), *after), may_guess
 
 
 def substance(plan: Plan, outcome: Outcome) -> Hashable:
