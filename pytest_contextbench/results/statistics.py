@@ -137,7 +137,9 @@ def _mean_share(shares: Sequence[float], weights: Sequence[float]) -> Estimate:
     # 1 when the trials of a case always agree, so that more of them add nothing.
     agreement = min(variance / (mean * (1 - mean)), 1.0) if 0 < mean < 1 else 1.0
     # A few cases cannot show that trials disagree, so three made-up ones that agree are counted too.
-    agreement = (count * agreement + 3) / (count + 3)
+    # Near 100%, only the cases with a failure show whether failures repeat, and the reverse near 0%.
+    telling = min(sum(share > 0 for share in shares), sum(share < 1 for share in shares))
+    agreement = (telling * agreement + 3) / (telling + 3)
     size = total**2 / fsum(w**2 for w in weights) / agreement
     centre = (mean * size + _Z**2 / 2) / (size + _Z**2)
     half = _Z * sqrt(mean * (1 - mean) * size + _Z**2 / 4) / (size + _Z**2)

@@ -5,6 +5,8 @@ import re
 import pytest
 
 from pytest_contextbench.cli import main
+from pytest_contextbench.results.attempt import Attempt
+from tests.harness import ROOT
 from tests.saved_runs import MODEL, attempts, save_run
 
 FORMATS = ("text", "json", "jsonl", "csv", "markdown", "html")
@@ -57,6 +59,13 @@ def test_output_makes_its_folder_and_gives_the_format(report, tmp_path):
     report("run", "--output", "rows.html", "--format", "jsonl")
     rows = map(json.loads, (tmp_path / "rows.html").read_text().splitlines())
     assert [(row["status"], row["warnings"]) for row in rows] == [("passed", []), ("failed", [])]
+
+
+def test_every_key_of_a_jsonl_row_is_documented(report, tmp_path):
+    save_run(tmp_path / "run", attempts("P"))
+    section = (ROOT / "docs" / "metrics.md").read_text(encoding="utf-8").partition("### A row of")[2]
+    added = json.loads(report("run", "--format=jsonl")[1]).keys() - Attempt.model_fields.keys()
+    assert added - set(re.findall(r"`(\w+)`", section)) == set()
 
 
 def test_a_failed_write_leaves_the_old_report(report, tmp_path, monkeypatch):

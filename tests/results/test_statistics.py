@@ -54,6 +54,15 @@ def test_on_many_cases_the_interval_is_the_cluster_robust_one():
     assert (high - low) / 2 == pytest.approx(1.96 * error, rel=0.01)
 
 
+def test_one_failure_in_many_trials_earns_little_more_confidence_than_none():
+    perfect = proportion([Outcomes(10, 10)] * 30).interval
+    nearly = proportion([Outcomes(10, 10)] * 29 + [Outcomes(9, 10)]).interval
+    mirrored = proportion([Outcomes(0, 10)] * 29 + [Outcomes(1, 10)]).interval
+
+    assert nearly.low == pytest.approx(perfect.low, abs=0.025)
+    assert mirrored.high == pytest.approx(1 - nearly.low)
+
+
 def test_many_trials_of_one_case_say_little_about_other_cases():
     low, high = proportion([Outcomes(50, 100)]).interval
 
