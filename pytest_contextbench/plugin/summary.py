@@ -105,7 +105,7 @@ class Summary:
         if self._merged:
             terminalreporter.section("contextbench")
             # The links are among the controller's notes, beside what was and was not sent.
-            write(summary_text(self._merged, self._bar, links=False) + "\n")
+            write(summary_text(self._merged, floor=self._bar or 0.0, links=False) + "\n")
             self._write_state(terminalreporter)
         for line in self._cleared:
             write(inert(line), green=True)

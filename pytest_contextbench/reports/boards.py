@@ -41,9 +41,14 @@ class Board:
     def standing(self, card: Scorecard) -> str:
         if (candidate := self.candidate(card)) is None:
             return "not ranked"
-        if candidate.rank is None:
-            return "below the bar"
-        return "the choice" if candidate.rank == 1 else f"clears the bar, ranked {candidate.rank}"
+        places = {None: "below the bar", 1: "the choice"}
+        place = places.get(candidate.rank, f"clears the bar, ranked {candidate.rank}")
+        # The row covers every attempt, so its figures may not be those that the choice rests on.
+        shared, overall = candidate.metrics, card.overall
+        if (shared.scored, shared.correctness) == (overall.scored, overall.correctness):
+            return place
+        cost = dollars(shared.cost_per_attempt_usd)
+        return f"{place}; on the shared cases {correctness(shared)}, cost {cost}"
 
     @property
     def reasoning(self) -> str:

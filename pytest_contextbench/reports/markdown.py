@@ -94,7 +94,7 @@ def _standing(board: Board, card: Scorecard) -> list[str]:
         dollars(overall.cost_per_attempt_usd) if overall.scored else NO_FIGURE,
         seconds(overall.median_duration_s),
         *map(ratio, (overall.step_ratio, overall.tool_call_ratio, overall.latency_ratio, overall.solve_rate)),
-        *([board.standing(card)] if board.choice else []),
+        *([_prose(board.standing(card))] if board.choice else []),
     ]
 
 

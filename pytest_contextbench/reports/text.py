@@ -23,13 +23,17 @@ _LEGEND = (
 
 
 def summary_text(
-    merged: Sequence[ModelResults], min_correctness: float | None = None, *, links: bool = True
+    merged: Sequence[ModelResults],
+    min_correctness: float | None = None,
+    *,
+    floor: float = 0.0,
+    links: bool = True,
 ) -> str:
     cards = [scorecard(results) for results in merged]
     blocks = [list(_model(card, links=links)) for card in cards]
     if any(card.overall.step_ratio is not None for card in cards):
         blocks.append(paragraph(_LEGEND))
-    blocks += [list(_choice(choice)) for choice in choose(merged, min_correctness)]
+    blocks += [list(_choice(choice)) for choice in choose(merged, min_correctness, floor=floor)]
     if len({results.conditions.toolset for results in merged if not results.self_check}) > 1:
         blocks.append(["Results with different toolsets are not ranked against each other."])
     return "\n\n".join("\n".join(block) for block in blocks)

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import inf
+from statistics import fmean, median
 
 from pytest_contextbench.results.merging import ModelResults
-from pytest_contextbench.results.metrics import Metrics, capability_attempts, measure
-from pytest_contextbench.results.pairing import difference, flatten, left_out, pair, verdicts
-from pytest_contextbench.results.statistics import Difference
+from pytest_contextbench.results.metrics import Metrics, capability_attempts, measure, outcomes
+from pytest_contextbench.results.pairing import Cases, difference, flatten, left_out, pair, verdicts
+from pytest_contextbench.results.statistics import Difference, pass_at_k
 
 _ORDERS = ("cost, then latency, then solve rate", "latency, then solve rate")
 
@@ -56,16 +57,38 @@ class Choice:
         )
 
 
-def choose(merged: Sequence[ModelResults], min_correctness: float | None = None) -> list[Choice]:
-    """One choice for each toolset that two or more models ran with. A self-check is never a candidate."""
+def choose(
+    merged: Sequence[ModelResults], min_correctness: float | None = None, *, floor: float = 0.0
+) -> list[Choice]:
+    """One choice for each toolset that two or more models ran with. A self-check is never a candidate.
+
+    `min_correctness` replaces the test against the best, whereas `floor` only adds to it.
+    """
     by_toolset: dict[str, list[ModelResults]] = {}
     for results in merged:
         if not results.self_check:
             by_toolset.setdefault(results.conditions.toolset, []).append(results)
-    return [_choose(group, min_correctness) for group in by_toolset.values() if len(group) > 1]
+    bar = _Bar(least=max(min_correctness or 0.0, floor), near_best=min_correctness is None)
+    return [_choose(group, bar) for group in by_toolset.values() if len(group) > 1]
 
 
-def _choose(group: list[ModelResults], bar: float | None) -> Choice:
+@dataclass(frozen=True, kw_only=True)
+class _Bar:
+    least: float
+    near_best: bool
+
+    def __str__(self) -> str:
+        least = f"at least {self.least * 100:g}% correct"
+        if not self.near_best:
+            return least
+        return "not significantly below the best" + (f", and {least}" if self.least else "")
+
+    def admits(self, metrics: Metrics, against_best: Difference | None) -> bool:
+        behind = against_best is not None and against_best.significant and against_best.value < 0
+        return (metrics.correctness or 0.0) >= self.least and not (self.near_best and behind)
+
+
+def _choose(group: list[ModelResults], bar: _Bar) -> Choice:
     # One model's outage must not take away the cases on which the others are compared.
     contenders = [results for results in group if _mostly_scored(results)]
     warnings = [
@@ -78,7 +101,7 @@ def _choose(group: list[ModelResults], bar: float | None) -> Choice:
     unranked = Choice(
         toolset=group[0].conditions.toolset,
         cases=0,
-        bar="not significantly below the best" if bar is None else f"at least {bar * 100:g}% correct",
+        bar=str(bar),
         order=_ORDERS[0],
         candidates=(),
         warnings=tuple(warnings),
@@ -90,18 +113,17 @@ def _choose(group: list[ModelResults], bar: float | None) -> Choice:
     if not pairing.sides[0]:
         return replace(unranked, warnings=(*warnings, "no case was scored by every model, so none is ranked"))
 
-    measured = [measure(flatten(side)) for side in pairing.sides]
+    measured = [_measure_evenly(side) for side in pairing.sides]
     best = max(range(len(measured)), key=lambda index: measured[index].correctness or 0.0)
     candidates = []
     for index, (results, metrics) in enumerate(zip(contenders, measured, strict=True)):
         gap = None if index == best else difference(pairing.sides[best], pairing.sides[index])
-        behind = gap is not None and gap.significant and gap.value < 0
         candidates.append(
             Candidate(
                 results=results,
                 metrics=metrics,
                 against_best=gap,
-                clears_bar=not behind if bar is None else (metrics.correctness or 0.0) >= bar,
+                clears_bar=bar.admits(metrics, gap),
                 dominated_by=tuple(
                     rival.label
                     for rival, theirs in zip(contenders, measured, strict=True)
@@ -121,6 +143,26 @@ def _choose(group: list[ModelResults], bar: float | None) -> Choice:
         order=_ORDERS[bool(unpriced)],
         candidates=(*(replace(candidate, rank=rank) for rank, candidate in enumerate(cleared, 1)), *below),
         warnings=tuple(warnings),
+    )
+
+
+def _measure_evenly(cases: Cases) -> Metrics:
+    """Each case weighs the same. Otherwise errors on trials of the hard cases would flatter a model."""
+    pooled = measure(flatten(cases))
+    if len({len(trials) for trials in cases.values()}) == 1:
+        return pooled
+    each = [measure(trials) for trials in cases.values()]
+    correct = pass_at_k([outcomes(trials) for trials in cases.values()], 1)
+    costs = [case.cost_per_attempt_usd for case in each if case.cost_per_attempt_usd is not None]
+    rates = [case.solve_rate for case in each if case.solve_rate is not None]
+    return replace(
+        pooled,
+        # Rounded, so that the noise of floating point cannot put a model just under the bar.
+        correctness=round(correct.value, 12),
+        correctness_interval=correct.interval,
+        cost_per_attempt_usd=fmean(costs) if len(costs) == len(each) else None,
+        median_duration_s=median(case.median_duration_s or 0.0 for case in each),
+        solve_rate=fmean(rates) if rates else None,
     )
 
 

@@ -50,6 +50,15 @@ def test_each_model_must_clear_the_bar_and_gets_a_report_file(project):
     }
 
 
+def test_a_bar_of_zero_does_not_make_a_cheap_bad_model_the_choice(project):
+    project.suite(10)
+
+    result = project.evaluate(f"--model={OTHER}", f"--eval-price={OTHER}=0.001,0.001", f"{BAR}=0")
+
+    assert result.ret == 0
+    result.stdout.fnmatch_lines([f"Choice (*): {MODEL}", "  The bar: not significantly below the best. *"])
+
+
 def test_an_error_fails_the_run_at_any_bar(project, provider):
     answer = provider.agent
     provider.agent = lambda request: fault(500) if number_in(request) == 0 else answer(request)

@@ -67,3 +67,13 @@ def test_a_huge_report_fits_a_job_summary_and_says_what_it_left_out():
     assert "Failures (the first 25 of 26)" in text
     assert "Parts are left out" in text.splitlines()[-1]
     assert text.count("<details>") == text.count("</details>")
+
+
+def test_a_standing_gives_the_figures_that_it_rests_on_where_the_row_has_others():
+    plumbing = attempts("P" * 10, first=50, category="unit_tests", agent_usage=usage(0.0))
+    merged = merge([run_of(attempts("PPPF") + plumbing + attempts("PPPP", model="other"))])
+
+    text = report_markdown(merged, 0.9)
+
+    assert re.search(r"92.9% .* below the bar; on the shared cases 75.0% \(30-95%\), cost \$0.1000 \|", text)
+    assert "| the choice |" in text

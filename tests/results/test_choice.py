@@ -1,3 +1,5 @@
+import pytest
+
 from pytest_contextbench.results.choice import choose
 from pytest_contextbench.results.merging import merge
 from tests.saved_runs import attempts, run_of, usage
@@ -10,8 +12,8 @@ def model(name, passes, cost=0.1, latency_s=14.0, rest="F", cases=50, **options)
     )
 
 
-def choice_of(*runs, bar=None):
-    (choice,) = choose(merge(runs), bar)
+def choice_of(*runs, bar=None, floor=0.0):
+    (choice,) = choose(merge(runs), bar, floor=floor)
     return choice
 
 
@@ -34,6 +36,29 @@ def test_a_given_bar_replaces_the_test_against_the_best():
 
     assert ranks(choice_of(*runs, bar=0.6)) == [("weak", 1), ("best", 2)]
     assert choice_of(*runs, bar=0.95).pick is None
+
+
+def test_a_floor_can_raise_the_bar_but_never_lowers_it():
+    runs = model("best", 46, 1.0), model("close", 44), model("weak", 30, 0.01)
+
+    assert ranks(choice_of(*runs, floor=0.5)) == [("close", 1), ("best", 2), ("weak", None)]
+    raised = choice_of(*runs, floor=0.9)
+    assert ranks(raised) == [("best", 1), ("close", None), ("weak", None)]
+    assert raised.bar == "not significantly below the best, and at least 90% correct"
+
+
+def test_errors_on_some_trials_of_the_hard_cases_flatter_no_figure():
+    def run(name, hard_trials, extra):
+        easy = attempts(*["P" * 30] * 3, model=name, agent_usage=usage(0.1 + extra))
+        hard = attempts(*(v * 20 for v in hard_trials), first=30, model=name, agent_usage=usage(1 + extra))
+        return run_of(easy + hard, path=name)
+
+    choice = choice_of(run("steady", "FFF", 0), run("flaky", "FEE", 0.01), bar=0.6)
+
+    assert ranks(choice) == [("steady", 1), ("flaky", 2)]
+    steady, flaky = (candidate.metrics for candidate in choice.candidates)
+    assert (flaky.correctness, flaky.cost_per_attempt_usd) == (0.6, pytest.approx(0.47))
+    assert flaky.solve_rate == pytest.approx(steady.solve_rate)
 
 
 def test_latency_breaks_a_tie_on_cost_and_only_an_all_round_loser_is_dominated():
