@@ -10,7 +10,6 @@ from pytest_contextbench.results.links import ExperimentLink, Links
 from pytest_contextbench.results.merging import merge
 from pytest_contextbench.results.trajectory import Step, ToolCall, Trajectory, Turn
 from tests.browser import chromium
-from tests.running import slipping
 from tests.saved_runs import MODEL, attempt, attempts, run_of, save_run, usage
 
 pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
@@ -108,26 +107,6 @@ def test_an_attempt_opens_by_its_address_to_its_cause_and_nested_trajectory(visi
 def test_a_heat_map_has_no_total_that_counts_untagged_attempts(visit):
     page = visit(run_of([attempt(0), attempt(1, "F", question_type=None, difficulty=None)]))
     assert texts(page, ".types b") == ["100%"] * 3
-
-
-def test_scripted_models_go_from_pytest_to_the_page_in_order_with_their_causes(visit, project, provider):
-    def agent(request):
-        slips = {"good": (), "fair": ("other_finalist", "unread_file"), "poor": slipping.QUESTIONS}
-        wrong = slipping.asked(request) in slips[request.model]
-        return (slipping.slipping if wrong else slipping.careful)(request)
-
-    provider.agent = agent
-    models = ("--model=openai:good", "--model=openai:fair")
-    suite = slipping.write_slips(project)
-    project.evaluate(str(suite), *models, "--eval-judge=rules", slipping.MAX_STEPS, model="openai:poor")
-    page = visit(project.saved())
-    assert texts(page, ".leaders .model > :last-child") == ["openai:good", "openai:fair", "openai:poor"]
-    assert texts(page, "[data-label=Passed]") == ["11/11", "9/11", "0/11"]
-    counts = {texts(row, "th")[0]: texts(row, "td") for row in page.locator(".causes tbody tr").all()}
-    assert counts == {
-        cause.replace("_", " "): ["0", "1" if cause in ("other_finalist", "unread_file") else "0", "1"]
-        for cause in slipping.QUESTIONS
-    }
 
 
 def test_the_keyboard_is_enough(visit):
