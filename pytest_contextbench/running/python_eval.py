@@ -18,7 +18,7 @@ from pytest_contextbench.running.blame import came_from_agent, is_evals_fault
 from pytest_contextbench.running.conversation import Conversation, Prompt
 from pytest_contextbench.running.criteria import CriteriaJudge
 from pytest_contextbench.running.engine import Engine
-from pytest_contextbench.running.ideal import StatedIdeal, total_ideal
+from pytest_contextbench.running.ideal import StatedIdeal, total_ideal, warn_of_failed_calls
 from pytest_contextbench.running.ledger import RunStoppedError
 from pytest_contextbench.running.lent_model import lend
 from pytest_contextbench.running.replay import Replay
@@ -146,6 +146,7 @@ class PythonEval:
             raise
         if script is not None and self.model_name == "reference":
             script.check_used_up()
+            warn_of_failed_calls(turns)
         return turns
 
     def _verdict(self, error: BaseException | None, message: str, skipped: bool) -> Attempt:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import posixpath
 from collections.abc import Mapping
 
 from pytest_contextbench.results.attempt import Attempt
 from pytest_contextbench.results.trajectory import Trajectory, Turn, all_calls
 from pytest_contextbench.running.conversation import Conversation
+from pytest_contextbench.running.stores import is_within
 
 
 class Replay:
@@ -21,10 +23,10 @@ class Replay:
         self, conversation: Conversation, system_prompt: str | None, into: Trajectory
     ) -> list[Turn] | None:
         """The saved turns of this conversation, or None if it is not the one that was saved."""
-        count = len(conversation.texts)
+        count = conversation.turns_held(self._left)
         turns, self._left = self._left[:count], self._left[count:]
         if not (
-            [turn.prompt for turn in turns] == conversation.texts
+            [turn.prompt for turn in turns] == conversation.texts[:count]
             and (system_prompt or "") in self._trajectory.system_prompt
             and _began_with(turns[0], conversation.given)
         ):
@@ -39,5 +41,9 @@ class Replay:
 def _began_with(turn: Turn, files: Mapping[str, str]) -> bool:
     """A test may make up new files each time. Only those that the agent left alone can be compared."""
     writes = [call for call in all_calls(turn.steps) if call.name in ("write_file", "edit_file", "delete")]
-    changed = {call.args.get("file_path") for call in writes if isinstance(call.args.get("file_path"), str)}
-    return all(turn.files.get(path) == text for path, text in files.items() if path not in changed)
+    paths = [path for call in writes if isinstance(path := call.args.get("file_path"), str)]
+    changed = {posixpath.normpath("/" + path.lstrip("/")) for path in paths}
+    return all(
+        turn.files.get(path) == text or any(is_within(path, each) for each in changed)
+        for path, text in files.items()
+    )

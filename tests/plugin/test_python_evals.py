@@ -38,6 +38,15 @@ def test_a_python_eval_is_an_attempt_and_an_ordinary_test_is_not(project, provid
     assert (reference.status, reference.steps, reference.tool_calls) == ("passed", 2, 1)
 
 
+def test_reference_warns_of_an_ideal_whose_call_fails(project):
+    mistyped = READS_A_FILE.replace('{"/a.conf"', '{"/a.cnof"')
+    project.write("test_files.py", mistyped.replace('run.calls("read_file")[0].result', "run.answer"))
+
+    result = project.evaluate(model="reference")
+
+    result.stdout.fnmatch_lines(["*test_port*", "*the ideal's call of read_file failed:*/a.conf*not found*"])
+
+
 WAYS_TO_RUN = """
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
