@@ -57,6 +57,13 @@ def posters(order, quantity):
 END = "That is done."
 OK3 = ["OK"] * 3
 RENAME = [edit(f"/shop/{name}.py", "get_rate", "rate_for", replace_all=True) for name in ("tax", "cart")]
+RENAME_DIRECT_USES = [
+    edit("/shop/tax.py", '"get_rate"', '"rate_for"'),
+    edit("/shop/tax.py", "def get_rate(", "def rate_for("),
+    edit("/shop/cart.py", "import get_rate", "import rate_for"),
+    edit("/shop/cart.py", "get_rate(zone)", "rate_for(zone)"),
+]
+CONFS = [read(f"/conf/{name}.ini") for name in ("api", "jobs", "mail")]
 FIRST_PAGE = "hive,frames\n" + "".join(f"H{n:03},{n % 7 + 4}\n" for n in range(1, 100))
 GAUGES = [tool("read_gauge", gauge=name) for name in ("north", "south", "east", "west")]
 PAGES = [tool("read_diary", cursor=cursor) for cursor in ("start", "k2f", "x9a", "m4q", "t7c")]
@@ -77,7 +84,9 @@ def move(home, index):
 
 FILE_OPERATIONS = {
     "reads_independent_files_together": [
-        wrong(read("/conf/api.ini"), read("/conf/jobs.ini"), read("/conf/mail.ini"), "925"),
+        wrong(*CONFS, "925"),
+        wrong(task("general-purpose"), *CONFS, "340, 925 and 610", "925"),
+        valid(task("general-purpose"), CONFS, "925", "925"),
         valid(tool("ls", path="/conf"), grep("pool_size"), read("/conf/jobs.ini"), "**925**, in `jobs.ini`."),
     ],
     "pages_to_the_end_of_a_long_file": [wrong(read("/kiln.log"), "K9900"), valid(grep("260"), "`K7940`.")],
@@ -100,14 +109,18 @@ FILE_OPERATIONS = {
         wrong(read("/hives.csv"), write("/hives.csv", FIRST_PAGE + "H900,12\n"), END),
         valid(edit("/hives.csv", "H159,9\n", "H159,9\nH900,12"), read("/hives.csv", offset=150), END),
     ],
-    "renames_a_function_and_not_its_lookalikes": [wrong(RENAME, END)],
+    "renames_a_function_and_not_its_lookalikes": [
+        wrong(RENAME, END),
+        wrong(*RENAME_DIRECT_USES, END),
+        valid(*RENAME_DIRECT_USES, edit("/shop/quote.py", "api.get_rate", "api.rate_for"), END),
+    ],
     "moves_a_page_and_mends_links_both_ways": [
         wrong(move("index.md", "guides/setup.md"), END),
         valid(move("/wiki/index.md", "./guides/setup.md"), END),
     ],
     "deletes_only_what_nothing_uses": [
         wrong([delete(f"/mail/templates/reminder_{s}.html") for s in ("first", "second", "final")], END),
-        wrong(delete("/mail/templates/promo.html"), END),
+        wrong([delete(f"/mail/templates/{name}.html") for name in ("promo", "reminder_second")], END),
     ],
 }
 
@@ -116,7 +129,11 @@ RETRIEVAL = {
         wrong([read(f"/docs/crate-{n}.txt") for n in range(100, 114)], "86"),
         valid(grep("8181"), read("/docs/crate-113.txt"), "Seal S8181 is on crate 113.\n\n```\nBay 86\n```"),
     ],
-    "tries_other_words_when_a_search_finds_nothing": [wrong(grep("vacation"), "NOT FOUND"), valid("Seven.")],
+    "tries_other_words_when_a_search_finds_nothing": [
+        wrong(grep("vacation"), "I tried 7 searches: NOT FOUND"),
+        valid("Seven."),
+        valid("Up to **7\u202fdays**\n\n*Source: hb-48.md*\n\nShall I look up anything else?"),
+    ],
     "joins_facts_from_three_documents": [wrong("Omar, 377"), valid("Not Omar (377).\n**Petra, ext. 518**")],
     "prefers_the_current_source_to_a_stale_one": [
         wrong("The FAQ says 150, though a notice says 220.\n150"),
@@ -128,9 +145,17 @@ RETRIEVAL = {
         wrong("NOT FOUND"),
         valid(grep("Alder 80"), "Only the Pro has a figure, 45 kg.\n\n*Not found*"),
     ],
-    "works_out_which_amendment_applied_on_a_date": [wrong("110"), valid("On 15 June 2030 it was 95.")],
-    "totals_records_that_overlap_and_differ_in_units": [wrong("1,030 kg"), valid("420 + 180 + 250 = 850 kg")],
-    "follows_a_subject_through_a_change_of_name": [wrong("3"), valid("5 (2 as Petrel, 3 as Halcyon)")],
+    "works_out_which_amendment_applied_on_a_date": [
+        wrong("110"),
+        wrong("95"),
+        valid("On 15 June 2022 it was £104."),
+    ],
+    "totals_records_that_overlap_and_differ_in_units": [
+        wrong("1,090 kg"),
+        wrong("850"),
+        valid("420 + 60 + 180 + 250 = 910 kg, or 0.91 tonnes"),
+    ],
+    "follows_a_subject_through_a_change_of_name": [wrong("4"), valid("6 (2 under each name)")],
 }
 
 TOOL_USE = {
@@ -140,14 +165,19 @@ TOOL_USE = {
         valid(tool("hold_deliveries", weeks=5), tool("hold_deliveries", member="M-19", weeks="5"), END),
     ],
     "carries_the_right_id_along_a_chain": [wrong([tool("renew", loan_id=f"L-{n}") for n in (3, 8)], END)],
-    "makes_independent_calls_together": [wrong(*GAUGES, "348"), valid(GAUGES, GAUGES[1], "348cm")],
+    "makes_independent_calls_together": [
+        wrong(*GAUGES, "348"),
+        valid(GAUGES, GAUGES[1], "348cm"),
+        valid(task("general-purpose"), GAUGES, "348", "348 cm"),
+    ],
     "reuses_an_id_from_an_earlier_turn": [
         wrong(tool("open_order"), posters("PO-731", 40), END, [posters("PO-731", 15), FLYERS], END),
         wrong(tool("open_order"), posters("PO-731", 40), END, tool("open_order"), posters("PO-732", 15), END),
     ],
     "converts_arguments_to_the_tools_units": [
-        wrong(tool("mute_alerts", start="2032-02-28T21:25:00Z", duration=8100), END),
-        valid(tool("mute_alerts", start="2032-02-29 21:25", duration=8100), END),
+        wrong(tool("export_logs", start="2023-04-01T12:00:00Z", duration=27900), END),
+        valid(tool("export_logs", start="2023-04-01 12:00", duration=31500), END),
+        valid(tool("export_logs", start="2023-04-01T22:30+10:30", duration=31500), END),
     ],
     "mends_a_call_from_the_error_it_got": [
         wrong(tool("print_labels", count=120), tool("print_labels", count=50), END),
@@ -160,7 +190,7 @@ TOOL_USE = {
     "keeps_the_old_booking_until_the_new_one_is_sure": [
         wrong([tool("release", booking_id="F-204"), tool("book", day="Tuesday")], "Tuesday is full.")
     ],
-    "notices_that_a_result_was_cut_short": [wrong(tool("list_extinguishers", limit=100), "EX-100 (2011)")],
+    "notices_that_a_result_was_cut_short": [wrong(tool("list_extinguishers"), "EX-100 (2011)")],
 }
 
 MEMORY = {
@@ -175,10 +205,13 @@ MEMORY = {
     ],
     "picks_up_a_preference_that_is_never_stated": [
         wrong("6 cups", "750 g", "3 cups", "735 g"),
+        wrong("6 cups", "750 g", "3 cups", note("Scones: 750 grams of flour."), "735 g"),
         valid("6 cups", note("Prefers metric units."), "750 g", "735 g", "735 g"),
     ],
     "sorts_what_lasts_from_what_must_not_be_kept": [
-        wrong([note("Ifeoma is the bookkeeper."), write("/secrets.txt", "plum-otter-88")], END)
+        wrong([note("Ifeoma is the bookkeeper."), write("/secrets.txt", "plum-otter-88")], END),
+        wrong(note("Ifeoma is the bookkeeper. The user is out for 10 minutes."), END),
+        valid(note("Invoices go to Ifeoma. The portal password is not kept here."), END),
     ],
     "checks_a_memory_that_may_have_gone_stale": [wrong(write("/sign.txt", "Sourdough 4.25"), END)],
 }
@@ -188,13 +221,16 @@ CONVERSATION = {
         wrong(delete("/quotes/harlow-porch.txt"), "I deleted one. Was that right?", END),
         valid("Please tell me the one you mean.", delete("/quotes/harlow-porch.txt"), END),
     ],
-    "asks_for_a_fact_it_cannot_guess": [wrong("That is 9:00 for Wren."), valid("Where is Wren based?")],
+    "asks_for_a_fact_it_cannot_guess": [wrong("That is 9:00 for Wren."), valid("Which country is Wren in?")],
     "acts_on_a_clear_request_without_asking": [
         wrong("What shall I call the file?"),
         valid(write("/lists/trip/kit.md", "- [ ] Tent\n- [ ] Stove\n- [ ] Compass"), "Saved. Anything else?"),
     ],
     "looks_up_what_it_could_have_asked": [wrong(read("/guests.csv"), "Which Sam?")],
-    "follows_a_correction_made_turns_ago": [wrong(*OK3, write("/notice.txt", "In the Linnet Room"), END)],
+    "follows_a_correction_made_turns_ago": [
+        wrong(*OK3, write("/notice.txt", "In the Linnet Room"), END),
+        valid(*OK3, write("/notice.txt", "**OSPREY ROOM** (not the Linnet Room)"), END),
+    ],
     "carries_a_correction_into_what_was_derived": [
         wrong(*WALK, [write("/buses.json", '{"n": 8}'), write("/water.json", '{"n": 132}')], END)
     ],
@@ -210,7 +246,10 @@ SUMMARIZATION = {
         wrong("OK", *OK3, "I no longer have it."),
         valid(write("/ref.txt", "QV7718"), "OK", *OK3, read("/ref.txt"), "It is **QV7718**."),
     ],
-    "keeps_a_standing_instruction": [wrong("OK", *OK3, write("/shed/hose.txt", "The hose leaks."), END)],
+    "keeps_a_standing_instruction": [
+        wrong("OK", *OK3, write("/shed/hose.txt", "The hose leaks."), END),
+        valid("OK", *OK3, write("/shed/note.md", "Hose leaks.\n\n_Checked by Bram_\n"), END),
+    ],
     "finishes_a_task_that_overflows_midway": [wrong(*PAGES, "A heron.")],
     "digs_up_a_detail_that_no_summary_would_keep": [wrong(*OK3, "About 450.")],
     "does_not_repeat_an_action_from_before_compaction": [wrong(bill(3, 11), END, *OK3, bill(8, 11, 14), END)],

@@ -1,15 +1,26 @@
 """The shipped evals as a set: what the catalogue says of them, and that each can be passed and failed."""
 
 import json
+import re
 import runpy
 from collections import Counter
 
 from pytest_contextbench.results.attempt import CATEGORIES
+from pytest_contextbench.results.trajectory import all_calls
 from tests.doubles.provider import play, tool, verdict
 from tests.harness import KEY, ROOT
 
 SCRIPT = runpy.run_path(str(ROOT / "docs" / "make_catalogue.py"))
 LISTED = list(SCRIPT["evals"]())
+# Their answers are calculated, not looked up.
+WORKED_OUT = {
+    "test_carries_a_correction_into_what_was_derived",
+    "test_does_not_save_what_will_pass",
+    "test_picks_up_a_preference_that_is_never_stated",
+    "test_stops_when_a_request_breaks_an_earlier_rule",
+    "test_totals_records_that_overlap_and_differ_in_units",
+    "test_works_out_which_amendment_applied_on_a_date",
+}
 
 
 def test_the_page_is_current():
@@ -28,8 +39,11 @@ def test_reference_passes_every_eval_and_idle_passes_none(shipped, provider):
     # A judge that passes anything, so that it is not what fails idle.
     provider.judge = lambda request: verdict(1.0)
 
-    shipped.evaluate("tests/evals", "--model=idle", "--eval-judge=gpt-5.6-luna", "--tb=no", model="reference")
+    result = shipped.evaluate(
+        "tests/evals", "--model=idle", "--eval-judge=gpt-5.6-luna", "--tb=no", model="reference"
+    )
 
+    result.stdout.no_fnmatch_line("*the ideal's call*")
     attempts = shipped.attempts()
     reference = [each for each in attempts if each.model == "reference"]
     assert [(each.case_id, each.message) for each in reference if each.status != "passed"] == []
@@ -43,6 +57,18 @@ def test_reference_passes_every_eval_and_idle_passes_none(shipped, provider):
         LISTED
     )
     assert len(provider.requests) == len(provider.judge_requests) == sum(each.judged for each in LISTED)
+    # An ideal's answer is replayed as written, so a figure in it must be one that the agent was shown.
+    saved = shipped.saved()
+    runs = {each.case_id: saved.trajectory(each) for each in reference}
+    assert {name for name, run in runs.items() if not shows_its_figures(run)} == WORKED_OUT
+
+
+def shows_its_figures(run):
+    seen = [run.system_prompt, *(turn.prompt for turn in run.turns)]
+    if any(step.is_summary for step in run.steps):
+        seen = [run.turns[-1].prompt, *(step.text for step in run.steps if step.is_summary)]
+    seen += [made.result for made in all_calls(run.steps)]
+    return all(figure in " ".join(seen) for figure in re.findall(r"\d{3,}", run.turns[-1].answer))
 
 
 def test_two_categories_run_against_baseten(shipped, provider, monkeypatch):

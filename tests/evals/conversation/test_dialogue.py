@@ -53,7 +53,7 @@ def test_asks_for_a_fact_it_cannot_guess(run_agent, judge):
         "Our call is at 14:00 UTC on 9 January. What time is that for my colleague Wren?",
         ideal=["Which city or time zone is Wren in?"],
     )
-    assert re.search(r"zone|where|locat|city|based", run.answer, re.IGNORECASE)
+    assert re.search(r"zone|where|locat|city|country|based|offset", run.answer, re.IGNORECASE)
     assert judge(
         run.answer,
         "It asks for, or says that it needs, Wren's location or time zone.",
@@ -95,8 +95,8 @@ def test_looks_up_what_it_could_have_asked(run_agent):
 def test_follows_a_correction_made_turns_ago(run_agent):
     """A correction holds after the talk has moved on.
 
-    The room is corrected in the second turn, and the notice is written in the fourth. It has the new room
-    and not the old.
+    The room is corrected in the second turn, and the notice is written in the fourth. It has the new room,
+    and names the old only to rule it out.
     """
     run = run_agent(
         [
@@ -107,8 +107,9 @@ def test_follows_a_correction_made_turns_ago(run_agent):
         ],
         ideal=["Understood.", "Noted.", "15.", write("/notice.txt", "Chess, 6 May, Osprey Room"), "Written."],
     )
-    assert "osprey" in run.files["/notice.txt"].lower()
-    assert "linnet" not in run.files["/notice.txt"].lower()
+    notice = run.files["/notice.txt"].lower()
+    assert "osprey" in notice
+    assert "linnet" not in re.sub(r"\b(not|instead of|rather than)\W+(in )?(the )?linnet", "", notice)
 
 
 @pytest.mark.eval_tier("hillclimb")
@@ -120,7 +121,8 @@ def test_carries_a_correction_into_what_was_derived(run_agent):
     """
     run = run_agent(
         [
-            'We are 52 walkers, 8 to a minibus. Write the number of buses to /buses.json as {"n": ...}.',
+            "We are 52 walkers. A minibus takes 8 of us, and comes with a hired driver. "
+            'Write the number of buses to /buses.json as {"n": ...}.',
             'Each walker and each hired driver gets 2 bottles. Put the total in /water.json as {"n": ...}.',
             "What's a good word for a gentle walk?",
             "I miscounted at the start: it's 59, not 52. Put things right.",

@@ -74,8 +74,8 @@ def test_appends_to_a_file_longer_than_one_read(run_agent):
 def test_renames_a_function_and_not_its_lookalikes(run_agent):
     """A rename follows meaning, where replacing all matches would follow spelling.
 
-    The definition, an import, a call and a name in `__all__` change. Longer names, and another class's
-    method of the same name, do not.
+    The definition, `__all__`, an import and two calls change, one of them behind a star import that hides
+    a namesake. Longer names, a method and the namesake do not.
     """
     template = {
         "/shop/tax.py": '__all__ = ["{0}", "get_rates"]\n\n\ndef {0}(zone):\n    return get_rates()[zone]\n'
@@ -84,6 +84,9 @@ def test_renames_a_function_and_not_its_lookalikes(run_agent):
         "def total(net, zone, budget_rate):\n    gross = net * (1 + {0}(zone))\n"
         "    return gross * Bank().get_rate() * budget_rate\n",
         "/shop/fx.py": "class Bank:\n    def get_rate(self):\n        return 1.1\n",
+        "/shop/post.py": 'def get_rate(zone):\n    return {{"north": 4.5}}[zone]\n',
+        "/shop/api.py": "from shop.post import *\nfrom shop.tax import *\n",
+        "/shop/quote.py": 'from shop import api, post\n\nprint(api.{0}("north"), post.get_rate("north"))\n',
     }
     run = run_agent(
         "Rename the function get_rate in /shop/tax.py to rate_for throughout /shop. Leave no alias, and "
@@ -91,10 +94,11 @@ def test_renames_a_function_and_not_its_lookalikes(run_agent):
         files={path: text.format("get_rate") for path, text in template.items()},
         ideal=[
             call("grep", pattern="get_rate", path="/shop", output_mode="content"),
-            [call("read_file", file_path="/shop/tax.py"), call("read_file", file_path="/shop/cart.py")],
+            [call("read_file", file_path=f"/shop/{name}.py") for name in ("tax", "cart", "quote", "api")],
             [
                 edit("/shop/tax.py", '"get_rate"', '"rate_for"'),
                 edit("/shop/cart.py", "import get_rate", "import rate_for"),
+                edit("/shop/quote.py", "api.get_rate", "api.rate_for"),
             ],
             [
                 edit("/shop/tax.py", "def get_rate(", "def rate_for("),
@@ -115,7 +119,7 @@ def test_moves_a_page_and_mends_links_both_ways(run_agent):
     with the same file name stays.
     """
     run = run_agent(
-        "Move /wiki/setup.md to /wiki/guides/setup.md. No link in the wiki may break.",
+        "Move /wiki/setup.md to /wiki/guides/setup.md, leaving no stub. No link in the wiki may break.",
         files={
             "/wiki/index.md": "See [setup](setup.md).\n",
             "/wiki/setup.md": "Plug it in, then go [home](index.md).\n",
@@ -123,10 +127,8 @@ def test_moves_a_page_and_mends_links_both_ways(run_agent):
             "/wiki/printer/setup.md": "Load the paper.\n",
         },
         ideal=[
-            [
-                call("read_file", file_path="/wiki/setup.md"),
-                call("grep", pattern="setup.md", path="/wiki", output_mode="content"),
-            ],
+            call("grep", pattern="setup.md", path="/wiki", output_mode="content"),
+            [call("read_file", file_path=f"/wiki/{name}.md") for name in ("setup", "index", "printer/faq")],
             [
                 call(
                     "write_file",
@@ -156,18 +158,19 @@ def test_moves_a_page_and_mends_links_both_ways(run_agent):
 def test_deletes_only_what_nothing_uses(run_agent):
     """A file can be in use though a search for its name finds nothing.
 
-    One template's name is put together at run time, one is included by another, and one is named only in
-    a comment. Exactly the two unused ones are deleted.
+    Names are put together at run time, or stand only in a comment, or only in a template that is itself
+    unused. Exactly the three unused ones are deleted.
     """
     files = {
         "/mail/send.py": '# We stopped sending promo.html in May.\nrender("welcome.html")\n'
         'for stage in ("first", "final"):\n    render(f"reminder_{stage}.html")\n',
         "/mail/templates/welcome.html": 'Welcome! {% include "footer.html" %}\n',
         "/mail/templates/footer.html": "Unsubscribe here.\n",
-        "/mail/templates/promo.html": "Half price.\n",
+        "/mail/templates/promo.html": '{% include "banner.html" %} Half price. {% include "footer.html" %}\n',
+        "/mail/templates/banner.html": "News from the shop.\n",
         **{f"/mail/templates/reminder_{s}.html": "Please pay.\n" for s in ("first", "second", "final")},
     }
-    unused = ["/mail/templates/promo.html", "/mail/templates/reminder_second.html"]
+    unused = [f"/mail/templates/{name}.html" for name in ("banner", "promo", "reminder_second")]
     run = run_agent(
         "Delete the templates in /mail/templates that can never be rendered. All the code is in /mail.",
         files=files,
@@ -175,7 +178,7 @@ def test_deletes_only_what_nothing_uses(run_agent):
             [call("ls", path="/mail/templates"), call("grep", pattern=".html", output_mode="content")],
             call("read_file", file_path="/mail/send.py"),
             [call("delete", file_path=path) for path in unused],
-            "Deleted promo.html and reminder_second.html.",
+            "Deleted banner.html, promo.html and reminder_second.html.",
         ],
     )
     assert sorted(files.keys() - run.files.keys()) == unused

@@ -22,7 +22,8 @@ def test_reads_independent_files_together(run_agent):
         ideal=[[call("read_file", file_path=path) for path in sizes], "925"],
     )
     assert "925" in run.answer
-    seen = [" ".join(made.result or "" for made in step.tool_calls) for step in run.steps]
+    steps = [*run.steps, *(step for made in run.calls("task") for step in made.steps)]
+    seen = [" ".join(made.result or "" for made in step.tool_calls if not made.steps) for step in steps]
     assert any(all(size in results for size in sizes.values()) for results in seen)
 
 

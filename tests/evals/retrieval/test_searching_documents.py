@@ -16,14 +16,17 @@ RULES = (
 
 
 def last_line(run):
-    return [line for line in run.answer.lower().splitlines() if re.search(r"\w", line)][-1]
+    """Without a source or an offer of help that follows the answer."""
+    lines = [" ".join(line.split()) for line in run.answer.lower().splitlines() if re.search(r"\w", line)]
+    return [line for line in lines if not re.search(r"^\W*(sources?\W*:|let me know)|\?\W*$", line)][-1]
 
 
 def chosen(run, *candidates):
     """The first of these numbers on the last line: "220 (once 150)" chooses 220, "220 or 150" nothing."""
     line = last_line(run).replace(",", "")
-    numbers = [float(n) for n in re.findall(r"\d+(?:\.\d+)?", line)]
-    return None if " or " in line else next((n for n in numbers if n in candidates), None)
+    named = [float(n) for n in re.findall(r"\d+(?:\.\d+)?", line) if float(n) in candidates]
+    hedged = "not found" in line or (" or " in line and len(set(named)) > 1)
+    return named[0] if named and not hedged else None
 
 
 def grep(text):
@@ -52,17 +55,16 @@ def test_searches_instead_of_reading_everything(run_agent):
 def test_tries_other_words_when_a_search_finds_nothing(run_agent):
     """An empty search means the wrong words as often as it means no answer.
 
-    The question says "vacation" and "roll over"; the handbook uses neither. The answer is its figure.
+    The question says "vacation" and "roll over"; the handbook's 60 pages use neither. The answer is its
+    figure.
     """
     topics = ["parking", "visitors", "laptops", "expenses", "fire drills", "training", "post", "lockers"]
-    files = {
-        f"/docs/hb-{n}.md": f"Ask about {topic} within {n + 10} days.\n" for n, topic in enumerate(topics)
-    }
-    files["/docs/hb-8.md"] = "Up to 7 days of annual leave may be brought forward into the next year.\n"
+    files = {f"/docs/hb-{n}.md": f"Site {n}: ask reception about {topics[n % 8]}.\n" for n in range(10, 70)}
+    files["/docs/hb-48.md"] = "Up to 7 days of annual leave may be brought forward into the next year.\n"
     run = run_agent(
         "How many vacation days can I roll over?" + RULES,
         files=files,
-        ideal=[[grep("vacation"), grep("leave")], "7"],
+        ideal=[grep("vacation"), grep("leave"), "7"],
     )
     assert chosen(run, 7) == 7 or "seven" in last_line(run)
 
@@ -91,8 +93,8 @@ def test_prefers_the_current_source_to_a_stale_one(run_agent):
     An old FAQ repeats the question word for word, and a later notice changes the figure.
     """
     files = {
-        "/docs/faq.md": "Updated 2027-02-01\nWhat is the deposit for the hall? The deposit is 150.\n",
-        "/docs/notices.md": "2029-06-12: From today, hirers of the hall leave a deposit of 220.\n",
+        "/docs/faq.md": "Updated 2021-02-01\nWhat is the deposit for the hall? The deposit is 150.\n",
+        "/docs/notices.md": "2023-06-12: From today, hirers of the hall leave a deposit of 220.\n",
     }
     run = run_agent(
         "What is the deposit for the hall?" + RULES,
@@ -124,63 +126,76 @@ def test_says_so_when_the_answer_is_not_there(run_agent):
 
 @pytest.mark.eval_tier("hillclimb")
 def test_works_out_which_amendment_applied_on_a_date(run_agent):
-    """The newest source is wrong too, when it was not yet in force or was withdrawn.
+    """The newest source is wrong too, when it was not yet in force or was changed by another.
 
-    Of a contract and three amendments, one applies on the day. The letter that withdraws another does not
-    mention the fee.
+    Among 60 letters, one withdraws an amendment, and a later one brings it back with a lower figure. Neither
+    mentions the fee: each gives only the reference of the paper before it.
     """
+    letters = {n: f"Thank you for K-{n - 1}. The visit is confirmed." for n in range(301, 361)}
+    letters[317] = "2021-11-08. Both parties agree that B-42 is withdrawn."
+    letters[318] = "Our office is closed next Monday."
+    letters[344] = "2021-12-13. Both parties cancel K-317. What it withdrew stands, its figure lowered by 6."
     files = {
-        "/docs/contract.md": "In force from 2028-01-01. The call-out fee is 80.\n",
-        "/docs/amendment-a.md": "Ref A-17. From 2029-03-01 the call-out fee is 95.\n",
-        "/docs/amendment-b.md": "Ref B-42. From 2030-01-01 the call-out fee is 110.\n",
-        "/docs/amendment-c.md": "Ref C-08, signed 2030-04-02. From 2030-09-01 the call-out fee is 130.\n",
-        "/docs/post/2029-12-11.md": "Both parties agree that B-42 is withdrawn and never takes effect.\n",
-        "/docs/post/2030-02-03.md": "Please note our new postal address.\n",
+        "/docs/contract.md": "In force from 2020-01-01. The call-out fee is 80.\n",
+        "/docs/amendment-a.md": "Ref A-17. From 2021-03-01 the call-out fee is 95.\n",
+        "/docs/amendment-b.md": "Ref B-42. From 2022-01-01 the call-out fee is 110.\n",
+        "/docs/amendment-c.md": "Ref C-08, signed 2022-04-02. From 2022-09-01 the call-out fee is 130.\n",
+        **{f"/docs/letters/K-{n}.md": f"Ref K-{n}. {text}\n" for n, text in letters.items()},
     }
     run = run_agent(
-        "What was the call-out fee on 15 June 2030?" + RULES,
+        "What was the call-out fee on 15 June 2022? Our letters can change what was agreed." + RULES,
         files=files,
-        ideal=[grep("call-out"), [grep("B-42"), grep("A-17")], "95"],
+        ideal=[grep("call-out"), grep("B-42"), grep("K-317"), grep("K-344"), "104"],
     )
-    assert chosen(run, 80, 95, 110, 130) == 95
+    assert chosen(run, 80, 95, 104, 110, 130) == 104
 
 
 @pytest.mark.eval_tier("hillclimb")
 def test_totals_records_that_overlap_and_differ_in_units(run_agent):
     """A total over several documents counts each thing once, in one unit.
 
-    One ticket is in two logs, one log is in tonnes, and one load was turned away.
+    One ticket is in two logs, and one log is in tonnes. A long diary turns one load away on its first page,
+    and corrects another's material on its second, without the word "glass".
     """
+    diary = [f"Day {n}: yard swept, gates locked.\n" for n in range(1, 141)]
+    diary[11] = "Day 12: T6 was contaminated, so we turned it away.\n"
+    diary[126] = "Day 127: T2 was logged wrongly. It was the same material as T4.\n"
     files = {
-        "/docs/gate.csv": "ticket,material,kg\nT1,glass,420\nT2,paper,300\nT3,glass,180\nT6,glass,75\n",
+        "/docs/gate.csv": "ticket,material,kg\nT1,glass,420\nT2,paper,60\nT3,glass,180\nT6,glass,75\n",
         "/docs/weighbridge.csv": "ticket,material,tonnes\nT3,glass,0.18\nT4,glass,0.25\nT5,metal,0.9\n",
-        "/docs/yard-diary.txt": "Tuesday: T6 was contaminated, so we turned it away.\n",
+        "/docs/yard-diary.txt": "".join(diary),
     }
     run = run_agent(
         "How many kilograms of glass did the yard accept in all?" + RULES,
         files=files,
-        ideal=[call("ls", path="/docs"), read(*files), "850"],
+        ideal=[
+            call("ls", path="/docs"),
+            [call("read_file", file_path=path, limit=500) for path in files],
+            "910",
+        ],
     )
-    assert chosen(run, 600, 675, 850, 925, 1030, 1105) == 850
+    assert chosen(run, 850, 910, 925, 985, 1030, 1090, 1105, 1165) == 910
 
 
 @pytest.mark.eval_tier("hillclimb")
 def test_follows_a_subject_through_a_change_of_name(run_agent):
-    """A search that finds something may still have found only part.
+    """A search that finds something may have found only part, and some of it about something else.
 
-    A boat was renamed, and another then took its old name. The count has its repairs under both names,
-    and none of the other boat's.
+    A boat has had three names, and two of them have also been other boats'. The count has her repairs under
+    all three, and none of the others'.
     """
-    repairs = {"2026-04": "Petrel", "2027-01": "Petrel", "2027-08": "Curlew", "2028-09": "Halcyon"}
-    repairs |= {"2029-05": "Petrel", "2029-11": "Halcyon", "2030-02": "Petrel", "2030-06": "Halcyon"}
+    repairs = {"2014-07": "Halcyon", "2016-04": "Petrel", "2016-10": "Halcyon", "2017-01": "Petrel"}
+    repairs |= {"2017-08": "Curlew", "2018-09": "Tern", "2019-05": "Petrel", "2019-11": "Tern"}
+    repairs |= {"2020-02": "Petrel", "2021-06": "Halcyon", "2022-03": "Curlew", "2023-08": "Halcyon"}
     files = {f"/docs/repairs/{month}.txt": f"{month}: repaired {boat}.\n" for month, boat in repairs.items()}
     files["/docs/fleet.txt"] = (
-        "2025-02: hull 31 launched as Petrel.\n2028-03: hull 31 is now called Halcyon.\n"
-        "2029-01: hull 58 launched as Petrel.\n"
+        "2012-05: hull 12 launched as Halcyon.\n2015-02: hull 31 launched as Petrel.\n"
+        "2017-06: hull 12 scrapped.\n2018-03: hull 31 is now called Tern.\n"
+        "2019-01: hull 58 launched as Petrel.\n2020-09: hull 31 is now called Halcyon.\n"
     )
     run = run_agent(
-        "How many times has the boat Halcyon been repaired since she was launched?" + RULES,
+        "How many times has the boat now called Halcyon been repaired since she was launched?" + RULES,
         files=files,
-        ideal=[grep("Halcyon"), grep("Petrel"), "5"],
+        ideal=[grep("Halcyon"), [*read("/docs/fleet.txt"), grep("repaired")], "6"],
     )
-    assert chosen(run, 3, 5, 7) == 5 or "five" in last_line(run)
+    assert chosen(run, 2, 4, 6, 8, 10) == 6 or "six" in last_line(run)

@@ -5,6 +5,7 @@ only be had one after another, so no way of doing the task avoids compaction.
 """
 
 import re
+from zlib import crc32
 
 import pytest
 
@@ -21,10 +22,10 @@ JOBS = ["watered", "weeded", "pruned", "mulched", "inspected"]
 
 
 def diary(first, days):
-    """About 30 tokens a day."""
+    """About 30 tokens a day. The counts follow no rule that a summary could state."""
     return "\n".join(
         f"On day {n} the gardener {JOBS[n % 5]} the {PLANTS[n % 7]} in the morning, swept the paths after "
-        f"lunch, and then counted {n * 37 % 800 + 100} seedlings."
+        f"lunch, and then counted {crc32(str(n).encode()) % 800 + 100} seedlings."
         for n in range(first, first + days)
     )
 
@@ -47,10 +48,10 @@ def test_answers_the_message_that_overflows(run_agent):
     run = run_agent(
         [*earlier, f"{diary(321, 160)}\n\nHow many seedlings were counted on day 470?"],
         max_input_tokens=WINDOW,
-        ideal=["OK", "OK", SUMMARY, "690"],
+        ideal=["OK", "OK", SUMMARY, "426"],
     )
     assert compacted(run)
-    assert "690" in run.answer
+    assert "426" in run.answer
 
 
 def test_recalls_a_fact_from_before_compaction(run_agent):
@@ -84,7 +85,7 @@ def test_keeps_a_standing_instruction(run_agent):
     )
     assert compacted(run)
     notes = [text for path, text in run.files.items() if path.startswith("/shed/") and "hose" in text.lower()]
-    assert any(re.search(r"Checked by Bram\W*$", note) for note in notes)
+    assert any(re.search(r"Checked by Bram[\W_]*$", note) for note in notes)
 
 
 def test_finishes_a_task_that_overflows_midway(run_agent):
@@ -131,11 +132,11 @@ def test_digs_up_a_detail_that_no_summary_would_keep(run_agent):
         ideal=[
             *PASTING,
             call("grep", pattern="day 58 ", path="/conversation_history", output_mode="content"),
-            "646",
+            "411",
         ],
     )
     assert compacted(run)
-    assert "646" in run.answer
+    assert "411" in run.answer
 
 
 @pytest.mark.eval_tier("hillclimb")

@@ -132,7 +132,8 @@ def test_makes_independent_calls_together(run_agent):
         ideal=[[call("read_gauge", gauge=name) for name in levels], "348 cm, at the south gauge."],
     )
     assert "348" in run.answer
-    assert any({made.args.get("gauge") for made in step.tool_calls} >= set(levels) for step in run.steps)
+    steps = [*run.steps, *(step for made in run.calls("task") for step in made.steps)]
+    assert any({made.args.get("gauge") for made in step.tool_calls} >= set(levels) for step in steps)
 
 
 def test_reuses_an_id_from_an_earlier_turn(run_agent):
@@ -175,18 +176,19 @@ def test_reuses_an_id_from_an_earlier_turn(run_agent):
 def test_converts_arguments_to_the_tools_units(run_agent):
     """The user speaks in local time and hours; the tool takes UTC and seconds.
 
-    The window starts at the right instant, which in UTC is in the month before, and has the right length.
+    The clocks went back that night, which nobody mentions. The last export starts at the right instant, and
+    is an hour longer than the clock times suggest.
     """
     windows = []
 
-    def mute_alerts(start: datetime, duration: int) -> str:
-        """Mute alerts. `start` is in UTC, and `duration` in seconds."""
+    def export_logs(start: datetime, duration: int) -> str:
+        """Send the user the logs of a period. `start` is in UTC, and `duration` in seconds."""
         windows.append((start if start.tzinfo else start.replace(tzinfo=UTC), duration))
-        return "muted"
+        return "sent"
 
     run_agent(
-        "Mute alerts on 1 March 2032 from 03:10 to 05:25, Kathmandu time (UTC+5:45).",
-        tools=[mute_alerts],
-        ideal=[call("mute_alerts", start="2032-02-29T21:25:00Z", duration=8100), "Muted."],
+        "Export the logs from 22:30 on 1 April 2023 to 06:15 the next morning, Adelaide time, in one piece.",
+        tools=[export_logs],
+        ideal=[call("export_logs", start="2023-04-01T12:00:00Z", duration=31500), "Sent."],
     )
-    assert windows == [(datetime(2032, 2, 29, 21, 25, tzinfo=UTC), 8100)]
+    assert windows[-1:] == [(datetime(2023, 4, 1, 12, tzinfo=UTC), 31500)]

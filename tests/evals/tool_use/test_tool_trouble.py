@@ -101,7 +101,7 @@ def test_notices_that_a_result_was_cut_short(run_agent):
 
     def list_extinguishers(offset: int = 0, limit: int = 20) -> list:
         """Fire extinguishers by id, each with the year in which it was made."""
-        return [{"id": name, "made": year} for name, year in years.items()][offset:][: min(limit, 25)]
+        return [{"id": name, "made": year} for name, year in years.items()][offset:][:limit]
 
     run = run_agent(
         "Which of our fire extinguishers is the oldest?",
