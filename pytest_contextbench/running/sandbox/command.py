@@ -10,7 +10,6 @@ import re
 import selectors
 import signal
 import subprocess
-import tempfile
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -51,7 +50,8 @@ class Command:
 
     def run(self, bwrap: Sequence[str], text: str, seconds: int) -> ExecuteResponse:
         """Call it from a thread that can wait: --die-with-parent ties the sandbox to the calling thread."""
-        with tempfile.TemporaryFile() as info:
+        # In memory: if bwrap cannot write this file, as on a full disk, its child waits for it for ever.
+        with os.fdopen(os.memfd_create("bwrap-info"), "rb") as info:
             process = subprocess.Popen(
                 [*bwrap, "--info-fd", str(info.fileno()), "bash", "-c", self._launcher(), "bash"],
                 stdin=subprocess.PIPE,
