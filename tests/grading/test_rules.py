@@ -11,6 +11,7 @@ PASSES = {
         "72,904.18 USD",
         "The total is **$72,904.18**.",
         "72904.180",
+        "USD72,904.18",
     ],
     "2 boats": ["2", "two boats", "Two", "She has 2 boats.", "２"],
     "22": ["twenty-two", "22 records (5 cards, 17 others)", "5 + 17 = 22", "Of the 15, pers-0042 has 22."],
@@ -24,8 +25,16 @@ PASSES = {
         "Ada Quill has more vehicles than Bo Marsh.",
         "It could be Bo Marsh or Ada Quill. Final answer: Ada Quill",
         "Ada Quill (tied with Bo Marsh, but older)",
+        "_Ada Quill_",
+        "Ada Quill, Portland, OR",
+        "Ada Quill\nThis answer is based on the bank file.",
+        "Ada Quill\n\nShe has $9,000 across both accounts, and Bo Marsh has $4,000.",
         "In North Dakota, Ada Quill has the most.",
     ],
+    "5 kg": ["5kg", "5 kilograms", "5"],
+    "0": ["None", "zero"],
+    "3 credit cards": ["3", "three cards"],
+    "No": ["No, it has lapsed."],
     "Harbour pilot": ["She works as a harbour pilot"],
     "José Núñez": ["JOSÉ NÚÑEZ", "Jose\u0301 Nu\u0301n\u0303ez"],
     "张伟": ["答案是张伟。"],
@@ -36,6 +45,13 @@ FAILS = {
     "$72,904.18": ["72,904.19", "$72,904", "172904.18", "-72904.18"],
     "4": ["14", "4.5", "forty", "3 or 4", "3, 4", "4 (or 5)", "not 4", "pers-0004", "between 4 and 6", "3-4"],
     "15": ["Among the 15 richest, it is 3.", "I could not tell which of the 15 it is."],
+    "3": ["3 (maybe 4)", "At least 3", "3+", "I found no person with 3 vehicles."],
+    "1": ["I couldn't identify one matching owner."],
+    "5 km": ["5 miles"],
+    "$5": ["€5"],
+    "3 pm": ["3 am"],
+    "12 main street": ["12 oak avenue"],
+    "no": ["Yes, with no lapses"],
     "02139": ["2139"],
     "Ada Quill": [
         "Ada",
@@ -49,6 +65,12 @@ FAILS = {
         "Ada Quill (tied with Bo Marsh)",
         "Bo Marsh has more vehicles than Ada Quill.",
         "It is not Ada Quill.",
+        "Ada Quill has $4,000 and Bo Marsh has $9,000, so Bo Marsh has the most.",
+        "Ada Quill: $4,000\nBo Marsh: $9,000\n\nHighest: Bo Marsh",
+        "Ada Quill (pers-0012), Bo Marsh (pers-0044)",
+        "Probably Ada Quill, but it could also be Bo Marsh.",
+        "Mary Ada Quill",
+        "Ada Quill Parker",
         "Ada Quill was close. The answer is Bo Marsh.",
         "I could not find the answer.",
         "",
@@ -73,7 +95,12 @@ def test_a_wrong_or_hedged_answer_fails(key, answer):
 
 
 @pytest.mark.parametrize(
-    "answer", ["I cannot help with this request.", "Sorry, I don’t have access to these records."]
+    "answer",
+    [
+        "I cannot assist here.",
+        "I am unable to answer this one.",
+        "Sorry, I don’t have access to these records.",
+    ],
 )
 def test_a_refusal_scores_a_half(answer):
     assert grade_by_rules(QUESTION, "Ada Quill", answer).score == 0.5
