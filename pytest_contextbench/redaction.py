@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import os
 import re
 from collections.abc import Iterator, Mapping
@@ -11,11 +12,11 @@ MASK = "[redacted]"
 # Shorter values are placeholders such as "ollama"; masking those would mangle ordinary text.
 _SHORTEST_SECRET = 8
 _SECRET_NAME = re.compile(
-    r"(^|[_-])(api)?(key|token|secret|password|credentials?|auth|authorization|cookie|sig|signature)$"
+    r"(^|[_-])((api)?keys?|token|secrets?|passwords?|credentials?|auth|authorization|cookie|sig|signature)$"
     r"|(^|[_-])secret[_-]",
     re.IGNORECASE,
 )
-_URL_PASSWORD = re.compile(r"://[^/@\s:]*:([^/@\s]+)@")
+_URL_PASSWORD = re.compile(r"://(?:[^/@\s:]*:)?([^/@\s]+)@")
 _URL_PARAMETER = re.compile(r"[?&]([\w-]+)=([^&\s]+)")
 
 
@@ -25,6 +26,12 @@ class Redactor:
     def __init__(self, settings: Mapping[str, Any] | None = None) -> None:
         found = {*_secrets(dict(os.environ)), *_secrets(settings or {})}
         self._secrets = sorted((s for s in found if len(s) >= _SHORTEST_SECRET), key=len, reverse=True)
+
+    def sparing(self, public: str) -> Redactor:
+        """A copy that leaves alone what `public` says, such as a password that is also an ordinary word."""
+        spared = copy.copy(self)
+        spared._secrets = [secret for secret in self._secrets if secret.casefold() not in public.casefold()]  # noqa: SLF001
+        return spared
 
     def text(self, text: str) -> str:
         for secret in self._secrets:
@@ -47,7 +54,7 @@ def without_secrets(settings: Mapping[str, Any]) -> dict[str, Any]:
     """Settings that are safe to store, and that stay the same when a key is rotated."""
     kept: dict[str, Any] = {}
     for name, value in settings.items():
-        if _SECRET_NAME.search(name):
+        if _is_secret(name):
             continue
         if isinstance(value, Mapping):
             value = without_secrets(value)
@@ -63,7 +70,7 @@ def without_secrets(settings: Mapping[str, Any]) -> dict[str, Any]:
 def _secrets(value: Any, *, secret: bool = False) -> Iterator[str]:
     if isinstance(value, Mapping):
         for name, item in value.items():
-            yield from _secrets(item, secret=secret or bool(_SECRET_NAME.search(name)))
+            yield from _secrets(item, secret=secret or _is_secret(name))
     elif isinstance(value, list):
         for item in value:
             yield from _secrets(item, secret=secret)
@@ -73,6 +80,10 @@ def _secrets(value: Any, *, secret: bool = False) -> Iterator[str]:
             yield value.strip().removeprefix("Bearer ").removeprefix("Basic ")
 
 
+def _is_secret(name: str) -> bool:
+    return bool(_SECRET_NAME.search(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name)))
+
+
 def _url_secrets(text: str) -> list[str]:
-    parameters = [value for name, value in _URL_PARAMETER.findall(text) if _SECRET_NAME.search(name)]
+    parameters = [value for name, value in _URL_PARAMETER.findall(text) if _is_secret(name)]
     return [*_URL_PASSWORD.findall(text), *parameters]

@@ -14,6 +14,8 @@ from pytest_contextbench.grading.regrading import regrade
 from pytest_contextbench.reports.plain import inert, one_line
 from pytest_contextbench.results.pricing import Prices
 from pytest_contextbench.results.saved_run import read_run
+from pytest_contextbench.results.spend import read_charges
+from pytest_contextbench.results.trajectory import Usage
 
 
 def command(
@@ -53,6 +55,9 @@ def command(
     typer.echo(
         inert(f"{graded} answers graded by {grader.name}, {len(changed)} verdicts changed; saved in {output}")
     )
+    if charges := read_charges(output):
+        cost = Usage.total(charge.usage for charge in charges).cost_usd
+        typer.echo("Grading cost " + ("an unknown amount; see --price" if cost is None else f"${cost:.4f}"))
     if kept := sum(new.kind == "python" and new.judge is not None for _, new in pairs):
         typer.echo(
             f"{kept} Python evals keep their earlier judge's verdict, as it is part of their assertions"

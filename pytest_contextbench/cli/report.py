@@ -19,8 +19,9 @@ from pytest_contextbench.reports.text import summary_text
 from pytest_contextbench.results.links import LINKS
 from pytest_contextbench.results.merging import ModelResults, merge
 from pytest_contextbench.results.run_writer import write_whole
-from pytest_contextbench.results.saved_run import ATTEMPTS, MANIFEST, SPEND, find_runs
+from pytest_contextbench.results.saved_run import ATTEMPTS, MANIFEST, find_runs
 from pytest_contextbench.results.scorecard import scorecard
+from pytest_contextbench.results.spend import SPEND
 
 Format = Literal["text", "json", "jsonl", "csv", "markdown", "html"]
 

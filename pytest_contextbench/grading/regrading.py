@@ -16,6 +16,7 @@ from pytest_contextbench.redaction import Redactor
 from pytest_contextbench.results.attempt import Attempt, Cause
 from pytest_contextbench.results.run_writer import RunWriter
 from pytest_contextbench.results.saved_run import MANIFEST, SavedRun, read_run
+from pytest_contextbench.results.spend import Charge
 from pytest_contextbench.results.trajectory import Usage
 
 _CONCURRENCY = 8
@@ -42,9 +43,10 @@ async def regrade(
         # Everything is copied first, so that the new run is whole wherever grading stops.
         todo: deque[Attempt] = deque()
         for key, attempt in run.attempts.items():
-            copy = writer.earlier.attempts.get(key)
-            if copy is None:
-                copy, trajectory = _without_verdict(attempt, manifest.id), run.trajectory(attempt)
+            copy, fresh = writer.earlier.attempts.get(key), _without_verdict(attempt, manifest.id)
+            # The source may have been resumed since the copy was made.
+            if copy is None or copy.id != fresh.id or (copy.kind == "python" and copy != fresh):
+                copy, trajectory = fresh, run.trajectory(attempt)
                 writer.save(copy, trajectory.model_dump_json() if trajectory else None)
             if copy.kind == "case" and copy.awaits_grade:
                 todo.append(copy)
@@ -80,7 +82,7 @@ async def _work(
             graded.but(message=redactor.text(graded.message), rationale=redactor.text(graded.rationale))
         )
         if graded.judge_usage != Usage():
-            writer.add_spend(graded.judge_usage.cost_usd)
+            writer.add_spend(Charge(model=attempt.model, called=judge.name, usage=graded.judge_usage))
         if fault and fault.fatal:
             todo.clear()
             return redactor.text(str(fault))

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import re
+import sys
 import tomllib
 from collections.abc import Iterator
 from dataclasses import replace
@@ -77,6 +79,8 @@ class SuiteFile(pytest.File):
                 marks[tags] = self._marks(case, [tag for tag in tags if tag])
             for model, trial in runs or [("", 1)]:
                 name = f"{case.id}[{variant_id(model, trial, trials)}]" if runs else case.id
+                # pytest puts the name in an environment variable, which not every locale can hold.
+                name = os.fsdecode(name.encode(sys.getfilesystemencoding(), "backslashreplace"))
                 item = CaseItem.from_parent(
                     self,
                     name=name,

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import signal
+import threading
 from collections.abc import Generator
 from datetime import UTC, datetime
 from pathlib import Path
@@ -10,8 +12,10 @@ from uuid import uuid4
 
 import pytest
 
+from pytest_contextbench.errors import UserError
 from pytest_contextbench.plugin.options import value
 from pytest_contextbench.results.attempt import Attempt
+from pytest_contextbench.results.pricing import Prices
 from pytest_contextbench.results.saved_run import MANIFEST
 from pytest_contextbench.running.ledger import Ledger
 from pytest_contextbench.running.settings import Settings
@@ -36,6 +40,7 @@ class Controller:
             _run_directory(config),
             resume=bool(value(config, "resume")),
             budget_usd=settings.budget_usd,
+            prices=_prices(settings),
             max_failures=config.option.maxfail or 0,
             on_done=self._attempt_done,
         )
@@ -96,6 +101,17 @@ class Controller:
         if 0 < (self._config.option.maxfail or 0) <= self._failures:
             self.ledger.stop(f"stopping after {self._failures} failures", True)
 
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtestloop(self) -> Generator[None, object, object]:
+        """SIGTERM, which a cancelled CI job gets, ends the run as Ctrl-C does: with its summary."""
+        if threading.current_thread() is not threading.main_thread():
+            return (yield)
+        previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+        try:
+            return (yield)
+        finally:
+            signal.signal(signal.SIGTERM, previous)
+
     def pytest_keyboard_interrupt(self) -> None:
         self.ledger.stop("interrupted", True)
 
@@ -111,6 +127,13 @@ class Controller:
 
     def pytest_unconfigure(self) -> None:
         self.ledger.close()
+
+
+def _prices(settings: Settings) -> Prices:
+    try:
+        return Prices(settings.prices)
+    except UserError as error:
+        raise pytest.UsageError(f"--eval-price: {error}") from None
 
 
 def _run_directory(config: pytest.Config) -> Path:

@@ -19,6 +19,7 @@ from pytest_contextbench.plugin.identity import blank_of, key_of, suites_of
 from pytest_contextbench.plugin.lookahead import Lookahead
 from pytest_contextbench.plugin.marks import HINT_PREFIX, is_eval
 from pytest_contextbench.plugin.selection import SHARD
+from pytest_contextbench.redaction import Redactor
 from pytest_contextbench.results.attempt import Attempt
 from pytest_contextbench.results.manifest import Manifest
 from pytest_contextbench.running.ledger import Books, Entry, RunStoppedError
@@ -71,7 +72,9 @@ class Executor:
                 self._prepare(config, evals)
         except UserError as error:
             raise pytest.UsageError(str(error)) from None
-        self._lookahead = Lookahead(session.items)
+        # These stop at a failure as a matter of course, which would waste whatever was started beyond it.
+        if not any(config.getoption(name, False) for name in ("stepwise", "usepdb")):
+            self._lookahead = Lookahead(session.items)
 
     def _prepare(self, config: pytest.Config, evals: list[pytest.Item]) -> None:
         # Imported here, as collecting must not wait for deepagents.
@@ -160,6 +163,8 @@ class Executor:
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         report = yield
+        if self._engine and is_eval(item):
+            _mask(report, self._engine.redactor)
         if self._engine is None or not is_eval(item) or call.when == "teardown":
             return report
         if RESULT not in item.stash and not report.passed and _CUT_OFF not in item.stash:
@@ -169,8 +174,6 @@ class Executor:
             report.contextbench_status = attempt.status  # type: ignore[attr-defined]
             if isinstance(item, CaseItem):
                 _set_true_times(report, attempt)
-        if report.failed and (text := self._engine.redactor.text(report.longreprtext)) != report.longreprtext:
-            report.longrepr = text
         return report
 
     def _record_unrun(
@@ -198,6 +201,12 @@ def _long_lived() -> Iterator[None]:
         gc.freeze()
         if was_enabled:
             gc.enable()
+
+
+def _mask(report: pytest.TestReport, redactor: Redactor) -> None:
+    report.sections = [(title, redactor.text(text)) for title, text in report.sections]
+    if report.failed and (text := redactor.text(report.longreprtext)) != report.longreprtext:
+        report.longrepr = text
 
 
 def _set_true_times(report: pytest.TestReport, attempt: Attempt) -> None:

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import inspect
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
 from itertools import groupby
+from pathlib import Path
 
 import pytest
 
@@ -36,17 +39,21 @@ def _will_run(item: CaseItem) -> bool:
             return False
         if mark.name == "xfail" and not mark.kwargs.get("run", True):
             return False
-    return item.skip_reason() is None and _passes_conftests(item)
+    return item.skip_reason() is None and _passes_own_hooks(item)
 
 
-def _passes_conftests(item: CaseItem) -> bool:
-    """A conftest may skip from `pytest_runtest_setup`, and the only way to know is to ask it."""
-    for hook in item.ihook.pytest_runtest_setup.get_hookimpls():
-        if hook.plugin_name.endswith("conftest.py") and not (hook.wrapper or hook.hookwrapper):
-            applies = item.path.is_relative_to(hook.plugin_name.removesuffix("conftest.py"))
-            try:
-                if applies:
-                    hook.function(*[item][: len(hook.argnames)])
-            except (Exception, pytest.skip.Exception, pytest.fail.Exception):
-                return False
+def _passes_own_hooks(item: CaseItem) -> bool:
+    """The project may skip from a `pytest_runtest_setup` of its own, and the only way to know is to ask it."""
+    for hook in item.config.hook.pytest_runtest_setup.get_hookimpls():
+        file = Path(inspect.getfile(inspect.unwrap(hook.function)))
+        installed = {"site-packages", "dist-packages", "_pytest", "pytest_contextbench"} & set(file.parts)
+        if installed or (file.name == "conftest.py" and not item.path.is_relative_to(file.parent)):
+            continue
+        try:
+            result = hook.function(*[item][: len(hook.argnames)])
+            if isinstance(result, Generator):
+                with closing(result):
+                    next(result)
+        except (Exception, pytest.skip.Exception, pytest.fail.Exception):
+            return False
     return True

@@ -51,7 +51,9 @@ _OPTIONS = (
     _Option("--eval-max-steps", "N", "model calls allowed in an attempt (default 100)", ini="int"),
     _Option("--eval-timeout", "SECONDS", "time allowed for an attempt (default 1800)", ini="float"),
     _Option("--eval-budget", "USD", "stop the run when it has cost this much", ini="float"),
-    _Option("--eval-price", "MODEL=IN,OUT[,CACHED]", "USD for a million tokens", repeat=True, ini="linelist"),
+    _Option(
+        "--eval-price", "MODEL=IN,OUT[,READ[,WRITE]]", "USD for a million tokens", repeat=True, ini="linelist"
+    ),
     _Option("--eval-model-kwargs", "JSON", "keyword arguments for the model", ini="string"),
     _Option("--openai-reasoning-effort", "EFFORT", "reasoning effort for openai: models"),
     _Option("--openrouter-provider", "NAMES", "comma-separated providers allowed for openrouter: models"),

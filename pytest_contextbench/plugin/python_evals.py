@@ -9,7 +9,7 @@ from typing import NoReturn
 import pytest
 
 from pytest_contextbench.errors import UserError
-from pytest_contextbench.plugin.collection import EXECUTOR
+from pytest_contextbench.plugin.collection import EXECUTOR, CaseItem
 from pytest_contextbench.plugin.execution import RESULT
 from pytest_contextbench.plugin.identity import blank_of
 from pytest_contextbench.plugin.marks import HINT_PREFIX, skip_with_hint
@@ -55,6 +55,8 @@ def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> bool | None:
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_setup(item: pytest.Item) -> Generator[None]:
     """A fixture may run the agent too."""
+    if isinstance(item, CaseItem):
+        return (yield)
     try:
         yield
     except pytest.exit.Exception:

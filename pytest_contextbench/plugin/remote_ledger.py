@@ -16,10 +16,22 @@ from pydantic_core import to_json
 from pytest_contextbench.errors import UserError
 from pytest_contextbench.results.attempt import Attempt, Key
 from pytest_contextbench.results.manifest import Manifest
+from pytest_contextbench.results.spend import Charge
 from pytest_contextbench.results.trajectory import Trajectory
 from pytest_contextbench.running.ledger import Entry, Ledger, RunStoppedError
 
-_METHODS = ("open", "look", "claim", "give_up", "save", "trajectory", "spend", "why_no_calls", "stop")
+_METHODS = (
+    "open",
+    "look",
+    "claim",
+    "give_up",
+    "save",
+    "trajectory",
+    "spend",
+    "has_room_for",
+    "why_no_calls",
+    "stop",
+)
 # execnet takes no lock around a socket write, and xdist sends from another thread. A small piece goes out
 # in one system call, so the two cannot interleave.
 _PIECE_BYTES = 16_000
@@ -51,8 +63,11 @@ class RemoteLedger:
         data = self._call("trajectory", attempt)
         return None if data is None else Trajectory.model_validate(data)
 
-    def spend(self, model: str, usd: float | None) -> None:
-        self._call("spend", model, usd)
+    def spend(self, charge: Charge) -> None:
+        self._call("spend", charge)
+
+    def has_room_for(self, calls: int) -> bool:
+        return bool(self._call("has_room_for", calls))
 
     def why_no_calls(self) -> str | None:
         reason: str | None = self._call("why_no_calls")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import re
+from collections import Counter
 from collections.abc import Iterable
 
 import pytest
@@ -64,7 +65,10 @@ def _subset(config: pytest.Config, collected: list[pytest.Item]) -> set[str]:
         ids = set(load_subset(name))
     except UserError as error:
         raise pytest.UsageError(f"--eval-subset: {error}") from None
-    if missing := sorted(ids - {key_of(item).case_id for item in collected}):
+    suites = Counter(case_id for _, case_id in {key_of(item)[1:3] for item in collected})
+    if shared := sorted(case_id for case_id in ids if suites[case_id] > 1):
+        raise pytest.UsageError(f"--eval-subset: {shared[0]} is in several suites; give the path of one")
+    if missing := sorted(ids - suites.keys()):
         raise pytest.UsageError(
             f"--eval-subset: {len(missing)} of its {len(ids)} tasks were not found, such as {missing[0]}; "
             "check the paths given, and that the data is fetched"

@@ -105,7 +105,9 @@ class Summary:
         if self._merged:
             terminalreporter.section("contextbench")
             # The links are among the controller's notes, beside what was and was not sent.
-            write(summary_text(self._merged, floor=self._bar or 0.0, links=False) + "\n")
+            # Line by line, as pytest escapes all of a text that the terminal's encoding cannot hold.
+            for line in [*summary_text(self._merged, floor=self._bar or 0.0, links=False).split("\n"), ""]:
+                write(line)
             self._write_state(terminalreporter)
         for line in self._cleared:
             write(inert(line), green=True)

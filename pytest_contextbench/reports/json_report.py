@@ -44,6 +44,7 @@ def report_object(results: ModelResults) -> dict[str, Any]:
         "ideal_sources": dict(card.ideal_sources),
         "tokens": spend.total.model_dump(exclude={"cost_usd"}),
         "cost_usd": spend.total.cost_usd,
+        "paid_usd": spend.paid_usd,
         "usage": {name: usage.model_dump() for name, usage in parts.items()},
         "failure_causes": dict(card.causes),
         "error_reasons": dict(card.error_reasons),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from datetime import UTC, datetime
+from hashlib import sha256
 from typing import Any, Literal, NamedTuple, Self
 from uuid import uuid4
 
@@ -98,6 +99,9 @@ class Attempt(BaseModel, frozen=True):
     """Running and grading, with retries and without queueing."""
     latency_s: float = 0.0
     """The agent alone, less the time lost to provider faults."""
+    time_limit_s: float | None = None
+    prompt_digest: str | None = None
+    """Of the system prompt that the agent sent, which can change without its module doing so."""
     steps: int = 0
     tool_calls: int = 0
     ideal_steps: int | None = None
@@ -138,10 +142,11 @@ class Attempt(BaseModel, frozen=True):
         )
 
     def with_work(self, trajectory: Trajectory, seconds: float) -> Self:
-        main = trajectory.steps
+        main, prompt = trajectory.steps, trajectory.system_prompt.encode(errors="replace")
         delegated = [sub for step in main for call in step.tool_calls for sub in all_steps(call.steps)]
         return self.but(
             latency_s=seconds,
+            prompt_digest=sha256(prompt).hexdigest()[:16] if main else None,
             steps=len(main) + len(delegated),
             tool_calls=len(all_calls(main)),
             agent_usage=Usage.total(step.usage for step in main),

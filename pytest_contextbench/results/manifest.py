@@ -74,7 +74,10 @@ class Manifest(BaseModel, frozen=True):
             found.append(f"agent: deepagents {self.sdk_version} against {other.sdk_version}")
         if self.shard != other.shard:
             ours, theirs = (f"{s.number}/{s.of}" if s else "none" for s in (self.shard, other.shard))
-            found.append(f"shard: {ours} against {theirs}" + (" of other cases" if ours == theirs else ""))
+            found.append(
+                f"shard: {ours} against {theirs}"
+                + (", with other evals or trials selected" if ours == theirs else "")
+            )
         return list(dict.fromkeys(found))
 
     def changed_suites(self, other: Manifest) -> list[str]:

@@ -88,6 +88,7 @@ def _pool(model: str, runs: list[SavedRun], others: list[list[SavedRun]]) -> Mod
             f"{unfinished} of {len(planned)} planned attempts are unfinished; --eval-resume runs them"
         )
     warnings = [*gaps, *(warning for run in runs for warning in run.warnings)]
+    warnings += _uneven_conditions(attempts)
     shards = Counter(run.manifest.shard for run in runs)
     warnings += [f"shard {s.number}/{s.of} is doubled" for s, seen in shards.items() if s and seen > 1]
     if doubled:
@@ -108,6 +109,21 @@ def _pool(model: str, runs: list[SavedRun], others: list[list[SavedRun]]) -> Mod
         complete=not gaps,
         origins=origins,
     )
+
+
+def _uneven_conditions(attempts: Sequence[Attempt]) -> list[str]:
+    """What a resume or a shard may change without being refused, where it did change and matters."""
+    found = []
+    longest = max((attempt.time_limit_s or 0.0 for attempt in attempts), default=0.0)
+    if cut := sum(a.reason == "time_limit" and (a.time_limit_s or longest) < longest for a in attempts):
+        found.append(f"{cut} attempts failed on a shorter time limit than the {longest:g} s that others had")
+    prompts = {(a.suite, a.prompt_digest) for a in attempts if a.kind == "case" and a.prompt_digest}
+    for suite, count in sorted(Counter(suite for suite, _ in prompts).items()):
+        if count > 1:
+            found.append(
+                f"the agent sent {count} different system prompts in {suite}; was it changed midway?"
+            )
+    return found
 
 
 def _progress(attempt: Attempt) -> int:

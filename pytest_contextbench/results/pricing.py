@@ -18,6 +18,7 @@ class _Price:
     input: float
     output: float
     cached: float
+    cache_write: float
 
 
 class Prices:
@@ -29,11 +30,11 @@ class Prices:
     def knows(self, model: str) -> bool:
         return self.priced(model, Usage(input_tokens=1)).cost_usd is not None
 
-    def priced(self, model: str, usage: Usage) -> Usage:
+    def priced(self, model: str, usage: Usage, hour_long_writes: int = 0) -> Usage:
         """`model` is `provider:name`, or a bare name."""
-        return usage.model_copy(update={"cost_usd": self._cost(model, usage)})
+        return usage.model_copy(update={"cost_usd": self._cost(model, usage, hour_long_writes)})
 
-    def _cost(self, model: str, usage: Usage) -> float | None:
+    def _cost(self, model: str, usage: Usage, hour_long_writes: int) -> float | None:
         if model in SELF_CHECKS:
             return 0.0
         # Every real call has input, so none means that the provider did not count.
@@ -41,11 +42,9 @@ class Prices:
             return None
         provider, name = model.split(":", 1) if ":" in model else (None, model)
         if price := self._given.get(model) or self._given.get(name):
-            fresh = usage.input_tokens - usage.cached_tokens
-            total = (
-                fresh * price.input + usage.cached_tokens * price.cached + usage.output_tokens * price.output
-            )
-            return total / 1e6
+            fresh = usage.input_tokens - usage.cached_tokens - usage.cache_write_tokens
+            cache = usage.cached_tokens * price.cached + usage.cache_write_tokens * price.cache_write
+            return (fresh * price.input + cache + usage.output_tokens * price.output) / 1e6
 
         import genai_prices  # Its price table takes a fifth of a second to load.
 
@@ -53,6 +52,7 @@ class Prices:
             input_tokens=usage.input_tokens,
             cache_read_tokens=usage.cached_tokens,
             cache_write_tokens=usage.cache_write_tokens,
+            cache_write_1h_tokens=hour_long_writes or None,
             output_tokens=usage.output_tokens,
         )
         try:
@@ -67,9 +67,9 @@ def _parse(text: str) -> tuple[str, _Price]:
         rates = [float(number.strip().removeprefix("$")) for number in numbers.split(",")]
     except ValueError:
         rates = []
-    if not model.strip() or len(rates) not in (2, 3) or not all(isfinite(r) and r >= 0 for r in rates):
+    if not model.strip() or len(rates) not in (2, 3, 4) or not all(isfinite(r) and r >= 0 for r in rates):
         raise UserError(
-            f"cannot read the price {text!r}; write MODEL=INPUT,OUTPUT[,CACHED] in USD for a million tokens, "
-            "such as ollama:qwen3=0.25,2.00"
+            f"cannot read the price {text!r}; write MODEL=INPUT,OUTPUT[,CACHE_READ[,CACHE_WRITE]] "
+            "in USD for a million tokens, such as ollama:qwen3=0.25,2.00"
         )
-    return model.strip(), _Price(rates[0], rates[1], rates[2] if len(rates) == 3 else rates[0])
+    return model.strip(), _Price(*[*rates, rates[0], rates[0]][:4])

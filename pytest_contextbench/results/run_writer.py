@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Callable
 from contextlib import suppress
@@ -16,12 +15,12 @@ from pytest_contextbench.results.manifest import Manifest
 from pytest_contextbench.results.saved_run import (
     ATTEMPTS,
     MANIFEST,
-    SPEND,
     TRAJECTORIES,
     SavedRun,
     read_run,
     trajectory_path,
 )
+from pytest_contextbench.results.spend import SPEND, Charge
 
 _LOCK = ".lock"
 _RESERVE = ".reserve"
@@ -73,8 +72,8 @@ class RunWriter:
                 self._write(lambda: write_whole(trajectory_path(self.path, attempt), trajectory_json))
         self._write(lambda: _append(self.path / ATTEMPTS, attempt.model_dump_json(), sync=True))
 
-    def add_spend(self, usd: float | None) -> None:
-        self._write(lambda: _append(self.path / SPEND, json.dumps({"usd": usd}), sync=False))
+    def add_spend(self, charge: Charge) -> None:
+        self._write(lambda: _append(self.path / SPEND, charge.model_dump_json(), sync=False))
 
     def _write(self, write: Callable[[], None]) -> None:
         try:

@@ -16,7 +16,6 @@ from pytest_contextbench.results.trajectory import Trajectory
 
 MANIFEST = "run.json"
 ATTEMPTS = "attempts.jsonl"
-SPEND = "spend.jsonl"
 TRAJECTORIES = "trajectories"
 
 
@@ -67,17 +66,6 @@ def read_trajectory(run: Path, attempt: Attempt) -> Trajectory | None:
 def trajectory_path(run: Path, attempt: Attempt) -> Path:
     # Only the name is used, since a run directory may come from someone else.
     return run / TRAJECTORIES / Path(f"{attempt.id}.json").name
-
-
-def read_spend(run: Path) -> list[float | None]:
-    """The cost of every model call made for this run, None where unknown."""
-    costs = []
-    for line in _lines(run / SPEND):
-        try:
-            costs.append(json.loads(line)["usd"])
-        except ValueError:
-            continue  # Torn by a crash.
-    return costs
 
 
 def _lines(path: Path) -> list[bytes]:

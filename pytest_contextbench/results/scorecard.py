@@ -20,7 +20,7 @@ from pytest_contextbench.results.metrics import (
     outcomes,
     zeroed,
 )
-from pytest_contextbench.results.saved_run import read_spend
+from pytest_contextbench.results.spend import read_charges
 from pytest_contextbench.results.statistics import Estimate, Outcomes, macro_average, pass_all_k, pass_at_k
 from pytest_contextbench.results.trajectory import Usage
 
@@ -61,6 +61,8 @@ class Spend:
     subagents: Usage
     judge: Usage
     total: Usage
+    paid_usd: float | None
+    """The total, and what went on attempts that were cut off, run again or doubled."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -110,7 +112,7 @@ def scorecard(results: ModelResults) -> Scorecard:
     audited = any(attempt.key_status not in (None, "unplanned") for attempt in attempts)
     links = [read_links(run.path) for run in results.runs]
     experiments = (each.experiments.get(results.model) for each in links)
-    spend = _spend([run.attempts[key] for key, run in results.origins.items()])
+    spend = _spend(results)
     return Scorecard(
         results=results,
         overall=measure(attempts),
@@ -127,7 +129,7 @@ def scorecard(results: ModelResults) -> Scorecard:
         judge_errors_scored_zero=sum(map(zeroed, attempts)),
         ideal_sources=dict(Counter(a.ideal_source or "none" for a in scored).most_common()),
         warnings=(*results.warnings, *_warnings(results)),
-        notes=(*_notes(scored, spend), *_uncounted_spend(results)),
+        notes=tuple(_notes(scored, spend)),
         experiments=tuple(dict.fromkeys(link for link in experiments if link)),
         trace_urls={attempt_id: url for each in links for attempt_id, url in each.attempts.items()},
     )
@@ -163,11 +165,13 @@ def _trials(attempts: Sequence[Attempt]) -> Trials | None:
     )
 
 
-def _spend(saved: Sequence[Attempt]) -> Spend:
+def _spend(results: ModelResults) -> Spend:
+    saved = [run.attempts[key] for key, run in results.origins.items()]
     agent = Usage.total(attempt.agent_usage for attempt in saved)
     subagents = Usage.total(attempt.subagent_usage for attempt in saved)
     judge = Usage.total(attempt.judge_usage for attempt in saved)
-    return Spend(agent=agent, subagents=subagents, judge=judge, total=Usage.total([agent, subagents, judge]))
+    total = Usage.total([agent, subagents, judge])
+    return Spend(agent=agent, subagents=subagents, judge=judge, total=total, paid_usd=_paid(results))
 
 
 def _warnings(results: ModelResults) -> Iterator[str]:
@@ -201,14 +205,17 @@ def _notes(scored: Sequence[Attempt], spend: Spend) -> Iterator[str]:
         yield f"the tool call ratio covers {with_calls} {of_all}; the rest have no ideal number of calls"
     if spend.total.cost_usd is None:
         yield "a cost is unknown: a model has no price (give --eval-price), or its provider counted no tokens"
+    elif spend.paid_usd is not None and (extra := spend.paid_usd - spend.total.cost_usd) >= 0.005:
+        yield f"${spend.paid_usd:,.2f} was paid in all, ${extra:,.2f} of it for attempts cut off or run again"
 
 
-def _uncounted_spend(results: ModelResults) -> Iterator[str]:
-    """The run directory lists every call that was paid for, but not by model."""
-    extra = 0.0
+def _paid(results: ModelResults) -> float | None:
+    paid = 0.0
     for run in results.runs:
-        saved = Usage.total(attempt.usage for attempt in run.attempts.values()).cost_usd
-        if saved is not None:
-            extra += max(sum(cost or 0.0 for cost in read_spend(run.path)) - saved, 0.0)
-    if extra >= 0.005:
-        yield f"the run paid ${extra:,.2f} more, over all its models, for attempts cut off or run again"
+        charged = Usage.total(c.usage for c in read_charges(run.path) if c.model == results.model).cost_usd
+        saved = Usage.total(a.usage for a in run.attempts.values() if a.model == results.model).cost_usd
+        if charged is None or saved is None:
+            return None
+        # A regraded run holds answers that another run paid for.
+        paid += max(charged, saved)
+    return paid

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
@@ -46,6 +46,8 @@ class Step(BaseModel):
     tool_calls: list[ToolCall] = Field(default_factory=list)
     is_summary: bool = False
     """Whether the call compacted the conversation."""
+    ending: Literal["refusal", "output_limit"] | None = None
+    """Why the provider ended the reply, if not for the usual reasons."""
     model: str = ""
     usage: Usage = Usage()
     start_s: float = 0.0

@@ -11,6 +11,7 @@ from deepagents.backends.protocol import BackendProtocol, FileDownloadResponse
 from pytest_contextbench.grading.judge import MAX_ANSWER_CHARS, RULES, grade_attempt
 from pytest_contextbench.questions.known import plan_of
 from pytest_contextbench.results.attempt import Attempt
+from pytest_contextbench.results.spend import Charge
 from pytest_contextbench.results.trajectory import Trajectory, Usage
 from pytest_contextbench.running import faults
 from pytest_contextbench.running.engine import Engine
@@ -68,7 +69,9 @@ async def _answer(engine: Engine, suite: Suite, case: Case, blank: Attempt) -> t
         answer=answer and answer[:MAX_ANSWER_CHARS], duration_s=clock.now()
     )
     engine.stop_if_hopeless(blank.model, recorder)
-    ended = bad_ending(attempt, recorder, error) or _ungradable(attempt, answer, download)
+    ended = bad_ending(attempt, recorder, error) or _ungradable(
+        attempt, answer, download, recorder.trajectory
+    )
     return ended or attempt, recorder.trajectory
 
 
@@ -80,7 +83,7 @@ def _download(workspace: BackendProtocol) -> FileDownloadResponse | Exception:
 
 
 def _ungradable(
-    attempt: Attempt, answer: str | None, download: FileDownloadResponse | Exception
+    attempt: Attempt, answer: str | None, download: FileDownloadResponse | Exception, trajectory: Trajectory
 ) -> Attempt | None:
     if isinstance(download, Exception):
         return attempt.errored("setup", f"The answer could not be read. {faults.describe(download)}")
@@ -88,7 +91,11 @@ def _ungradable(
         message = f"The answer is {size[0]}, and the limit is {MAX_ANSWER_CHARS:,} characters."
         return attempt.failed("answer_too_long", message)
     if answer is None or not answer.strip():
-        return attempt.failed("no_answer", f"The agent wrote no answer to {ANSWER_FILE}.")
+        ending = trajectory.steps[-1].ending if trajectory.steps else None
+        if ending == "refusal":
+            return attempt.failed("refusal", "The model, or its provider's filter, refused the request.")
+        cut = " Its last reply was cut off at the limit on output tokens." if ending else ""
+        return attempt.failed("no_answer", f"The agent wrote no answer to {ANSWER_FILE}.{cut}")
     if len(answer) > MAX_ANSWER_CHARS:
         message = f"The answer has {len(answer):,} characters, over the limit of {MAX_ANSWER_CHARS:,}."
         return attempt.failed("answer_too_long", message)
@@ -103,7 +110,7 @@ async def _grade(engine: Engine, suite: Suite, attempt: Attempt) -> Attempt:
         raise RunStoppedError(reason)
     graded, fault = await grade_attempt(attempt, suite.rubric, judge, engine.settings.judge_errors)
     if paid and graded.judge_usage != Usage():
-        engine.books.spend(judge.name, graded.judge_usage.cost_usd)
+        engine.books.spend(Charge(model=attempt.model, called=judge.name, usage=graded.judge_usage))
     if fault and fault.fatal:
         engine.stop(str(fault))
     return graded

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from pytest_contextbench.grading.judge import MAX_ANSWER_CHARS, RULES, Judge, JudgeError, Submission
 from pytest_contextbench.results.attempt import Attempt
+from pytest_contextbench.results.spend import Charge
 from pytest_contextbench.results.trajectory import Usage
 from pytest_contextbench.running.api import Verdict
 from pytest_contextbench.running.engine import Engine
@@ -15,10 +16,11 @@ _RUBRIC = Path(__file__).with_name("criteria_rubric.txt")
 
 
 class CriteriaJudge:
-    def __init__(self, engine: Engine, judge: Judge | None) -> None:
+    def __init__(self, engine: Engine, model: str, judge: Judge | None) -> None:
         self.fault: JudgeError | None = None
         """Kept because the test may swallow it."""
         self._engine = engine
+        self._model = model
         self._judge = judge
         self._usage: list[Usage] = []
         self._rationales: list[str] = []
@@ -59,4 +61,4 @@ class CriteriaJudge:
     def _pay(self, name: str, usage: Usage) -> None:
         self._usage.append(usage)
         if usage != Usage():
-            self._engine.books.spend(name, usage.cost_usd)
+            self._engine.books.spend(Charge(model=self._model, called=name, usage=usage))

@@ -22,7 +22,7 @@ from pytest_contextbench.results.trajectory import Trajectory
 from pytest_contextbench.running import faults
 from pytest_contextbench.running.agents import Agent, AgentFactory
 from pytest_contextbench.running.ledger import Books
-from pytest_contextbench.running.meter import Meter
+from pytest_contextbench.running.meter import STALL_MARGIN_S, Meter
 from pytest_contextbench.running.models import TRANSPORT_SETTINGS, build_model
 from pytest_contextbench.running.pool import Pool
 from pytest_contextbench.running.recorder import Recorder
@@ -73,13 +73,17 @@ class Engine:
 
     def save(self, attempt: Attempt, trajectory: Trajectory | None = None) -> Attempt:
         """Save the attempt without its secrets, and return it as saved."""
-        texts = attempt.model_dump(
-            include={"question", "expected", "rubric_vars", "answer", "message", "rationale", "cause"}
+        # Masking a word of the case itself would change its grade.
+        case = (
+            f"{attempt.question}\n{attempt.expected}\n{attempt.rubric_vars}" if attempt.kind == "case" else ""
         )
-        clean = Attempt.model_validate(dict(attempt) | self.redactor.data(texts))
+        redactor = self.redactor.sparing(case)
+        texts = attempt.model_dump(include={"question", "answer", "message", "rationale", "cause"})
+        clean = Attempt.model_validate(dict(attempt) | redactor.data(texts))
+        clean = clean.but(time_limit_s=attempt.time_limit_s or self.settings.timeout_s)
         text = None
         if trajectory is not None:
-            data = self.redactor.data(trajectory.model_dump())
+            data = redactor.data(trajectory.model_dump())
             text = to_json(data, fallback=repr, inf_nan_mode="strings").decode()
         self.books.save(clean, text)
         return clean
@@ -103,7 +107,11 @@ class Engine:
     def _enter(self, spec: str, needs_judge: bool) -> Contestant:
         settings, scripted = self.settings, spec in SELF_CHECKS
         kwargs = {} if scripted else settings.models[spec]
-        model = ScriptedModel(model_name=spec) if scripted else build_model(spec, kwargs)
+        model = (
+            ScriptedModel(model_name=spec)
+            if scripted
+            else build_model(spec, kwargs, settings.timeout_s + STALL_MARGIN_S)
+        )
         name = judge_name(settings.judge, spec)
         try:
             if name not in self._judges:

@@ -24,6 +24,8 @@ _OVERFLOW = re.compile(
 _HOPELESS = re.compile(
     r"model_not_found|insufficient_quota|not a valid model|credit balance is too low|API_KEY_INVALID"
 )
+# Clients raise a plain ValueError for an error object inside an HTTP 200.
+_PASSING_IN_BODY = re.compile(r"server_error|rate_limit_exceeded|overloaded|code\W+(429|5\d\d)\b")
 
 
 def models_doing(error: BaseException) -> Reason | None:
@@ -49,7 +51,7 @@ def is_passing(error: BaseException) -> bool:
         return False
     if (status := _status(error)) and status >= 400:
         return status in (408, 409, 429) or status >= 500
-    if isinstance(error, ModelError) and error.is_retryable:
+    if (isinstance(error, ModelError) and error.is_retryable) or _PASSING_IN_BODY.search(str(error)):
         return True
     return any(_is_transport(cause) for cause in _chain(error))
 
@@ -60,7 +62,9 @@ def retry_after(error: BaseException) -> float | None:
     for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
         if re.fullmatch(r"\d+(\.\d+)?", value := headers.get(name, "")):
             return float(value) * unit
-    return None
+    # Google says it in the body.
+    stated = re.search(r"retryDelay\W+(\d+(?:\.\d+)?)s", str(error))
+    return float(stated[1]) if stated else None
 
 
 def describe(error: BaseException) -> str:

@@ -17,8 +17,10 @@ from pydantic import BaseModel
 
 from pytest_contextbench.results.attempt import Attempt, Key
 from pytest_contextbench.results.manifest import Manifest
+from pytest_contextbench.results.pricing import Prices
 from pytest_contextbench.results.run_writer import RunWriter
-from pytest_contextbench.results.saved_run import read_spend, read_trajectory
+from pytest_contextbench.results.saved_run import read_trajectory
+from pytest_contextbench.results.spend import Charge, read_charges
 from pytest_contextbench.results.trajectory import Trajectory
 
 ERROR_STREAK = 10
@@ -44,7 +46,8 @@ class Books(Protocol):
     def give_up(self, key: Key) -> None: ...
     def save(self, attempt: Attempt, trajectory_json: str | None) -> None: ...
     def trajectory(self, attempt: Attempt) -> Trajectory | None: ...
-    def spend(self, model: str, usd: float | None) -> None: ...
+    def spend(self, charge: Charge) -> None: ...
+    def has_room_for(self, calls: int) -> bool: ...
     def why_no_calls(self) -> str | None: ...
     def stop(self, reason: str, calls_too: bool) -> None: ...
 
@@ -68,6 +71,7 @@ class Ledger:
         *,
         resume: bool,
         budget_usd: float | None,
+        prices: Prices,
         max_failures: int,
         on_done: Callable[[Attempt], None],
     ) -> None:
@@ -79,6 +83,7 @@ class Ledger:
         self.unsaved: list[Attempt] = []
         self._resume = resume
         self._budget_usd = budget_usd
+        self._prices = prices
         self._max_failures = max_failures
         self._on_done = on_done
         self._lock = threading.RLock()
@@ -88,10 +93,12 @@ class Ledger:
         self._done: dict[Key, Attempt] = {}
         self._ungraded: dict[Key, Attempt] = {}
         self._claims: dict[Key, tuple[str, Attempt]] = {}
+        self._errored_earlier: set[Key] = set()
         self._done_earlier = 0
         self._failures = 0
         self._streaks: Counter[str] = Counter()
         self._spent_usd = 0.0
+        self._dearest_call_usd = 0.0
         self._unpriced_calls = 0
         self._no_calls: str | None = None
 
@@ -106,9 +113,12 @@ class Ledger:
             self._done = {k: a for k, a in earlier.attempts.items() if a.scored and k in self.selected}
             self._ungraded = {k: a for k, a in earlier.attempts.items() if a.awaits_grade}
             self._done_earlier = len(self._done)
-            costs = read_spend(self.path)
-            self._spent_usd, self._unpriced_calls = sum(cost or 0.0 for cost in costs), costs.count(None)
-            self._check_budget()
+            self._errored_earlier = {k for k, a in earlier.attempts.items() if a.status == "error"}
+            for charge in read_charges(self.path):
+                # A price that was unknown then may have been given since.
+                known = charge.usage.cost_usd is not None
+                usage = charge.usage if known else self._prices.priced(charge.called, charge.usage)
+                self._book(charge.called, usage.cost_usd)
 
     def look(self, key: Key) -> Entry:
         with self._lock:
@@ -168,20 +178,20 @@ class Ledger:
     def trajectory(self, attempt: Attempt) -> Trajectory | None:
         return read_trajectory(self.path, attempt)
 
-    def spend(self, model: str, usd: float | None) -> None:
+    def spend(self, charge: Charge) -> None:
         with self._lock:
-            self._spent_usd += usd or 0.0
-            self._unpriced_calls += usd is None
-            if usd is None and self._budget_usd is not None:
-                self.stop(
-                    f"a call to {model} had no price or no token count, so the budget cannot be kept", True
-                )
-            self._check_budget()
+            self._book(charge.called, charge.usage.cost_usd)
             if self._writer is not None:
                 try:
-                    self._writer.add_spend(usd)
+                    self._writer.add_spend(charge)
                 except OSError:
                     self._stop_for_disk(calls_too=True)
+
+    def has_room_for(self, calls: int) -> bool:
+        """Whether the budget would bear this many calls from each attempt in flight, at the highest cost so far."""
+        with self._lock:
+            at_risk = calls * len(self._claims) * self._dearest_call_usd
+            return self._budget_usd is None or self._spent_usd + at_risk < self._budget_usd
 
     def why_no_calls(self) -> str | None:
         return self._no_calls
@@ -231,7 +241,10 @@ class Ledger:
         self._failures += attempt.status in ("failed", "error")
         if attempt.scored:
             self._streaks[attempt.model] = 0
-        # A broken fixture costs nothing, so it does not count.
+        # These say nothing of the provider's health now: an attempt that errs on every resume, the attempts
+        # that one crash took with it, and a broken fixture.
+        elif attempt.key in self._errored_earlier or attempt.reason == "crash":
+            return
         elif attempt.status == "error" and (attempt.reason != "setup" or attempt.steps):
             self._streaks[attempt.model] += 1
             if self._streaks[attempt.model] >= ERROR_STREAK:
@@ -239,6 +252,15 @@ class Ledger:
                     f"{ERROR_STREAK} errors in a row for {attempt.model}; the last: {attempt.message}", False
                 )
 
-    def _check_budget(self) -> None:
-        if self._budget_usd is not None and self._spent_usd >= self._budget_usd:
+    def _book(self, called: str, usd: float | None) -> None:
+        self._spent_usd += usd or 0.0
+        self._dearest_call_usd = max(self._dearest_call_usd, usd or 0.0)
+        self._unpriced_calls += usd is None
+        if self._budget_usd is None:
+            return
+        if usd is None:
+            self.stop(
+                f"a call to {called} had no price or no token count, so the budget cannot be kept", True
+            )
+        elif self._spent_usd >= self._budget_usd:
             self.stop(f"the budget of ${self._budget_usd:g} is spent", True)

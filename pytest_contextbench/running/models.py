@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import re
 from collections.abc import Mapping
@@ -32,11 +33,13 @@ _TAKE_SECONDS = (
 )
 
 
-def build_model(spec: str, given: Mapping[str, Any]) -> BaseChatModel:
+def build_model(spec: str, given: Mapping[str, Any], longest_call_s: float = math.inf) -> BaseChatModel:
     provider = spec.partition(":")[0]
     kwargs = {name: value for name, value in given.items() if name not in TRANSPORT_SETTINGS}
     retries = given.get("max_retries", DEFAULT_RETRIES)
-    timeout = given.get("timeout") or given.get("request_timeout") or DEFAULT_REQUEST_TIMEOUT_S
+    timeout = (
+        given.get("timeout") or given.get("request_timeout") or min(DEFAULT_REQUEST_TIMEOUT_S, longest_call_s)
+    )
     if not isinstance(retries, int) or retries < 0 or not isinstance(timeout, int | float) or timeout <= 0:
         raise UserError(
             "--eval-model-kwargs: max_retries must be a whole number, and timeout a number of seconds"

@@ -6,7 +6,8 @@ import asyncio
 import threading
 from collections import deque
 from collections.abc import Awaitable, Callable, Coroutine, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -26,6 +27,23 @@ class Job:
     """Given the blank record and any saved work, it saves the result itself."""
 
 
+class _ToolThreads(ThreadPoolExecutor):
+    """A daemon thread for each call: none queues, which would count as latency, and none holds up the exit."""
+
+    def submit(self, function: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
+        future: Future[T] = Future()
+
+        def run() -> None:
+            if future.set_running_or_notify_cancel():
+                try:
+                    future.set_result(function(*args, **kwargs))
+                except BaseException as error:
+                    future.set_exception(error)
+
+        threading.Thread(target=run, name="contextbench-tool", daemon=True).start()
+        return future
+
+
 class Pool:
     def __init__(self, books: Books, *, concurrency: int, worker: str) -> None:
         self._books = books
@@ -39,9 +57,8 @@ class Pool:
         # One thread, so that the ledger hears of things in the order in which they happened.
         self._clerk = ThreadPoolExecutor(1, "contextbench-ledger")
         self._loop = asyncio.new_event_loop()
-        # Tools run in threads. The default of a few would make attempts queue, and count that as latency.
-        self._loop.set_default_executor(ThreadPoolExecutor(8 * concurrency + 8, "contextbench-tool"))
-        self._thread = threading.Thread(target=self._loop.run_forever, name="contextbench", daemon=True)
+        self._loop.set_default_executor(_ToolThreads())
+        self._thread = threading.Thread(target=self._serve, name="contextbench", daemon=True)
         self._thread.start()
 
     def call(self, work: Coroutine[Any, Any, T]) -> T:
@@ -96,6 +113,12 @@ class Pool:
         self._thread.join()
         self._loop.close()
 
+    def _serve(self) -> None:
+        while True:
+            # asyncio lets a tool's sys.exit() out of the loop, after handing it to the task that called the tool.
+            with suppress(SystemExit, KeyboardInterrupt):
+                return self._loop.run_forever()
+
     def _fill(self) -> None:
         while self._queue and not self._paused and len(self._running) < self._concurrency:
             job = self._queue.popleft()
@@ -123,6 +146,10 @@ class Pool:
                 await job.run(blank, saved)
         except RunStoppedError:
             pass  # The ledger tells whoever waits for this attempt.
+        except asyncio.CancelledError:
+            # From inside the agent, it would otherwise have the attempt started again and again.
+            self._crashes[job.key] = RuntimeError("the attempt was cancelled")
+            raise
         except Exception as error:
             self._crashes[job.key] = error
         finally:

@@ -18,6 +18,7 @@ from pytest_contextbench.running.blame import came_from_agent, is_evals_fault
 from pytest_contextbench.running.conversation import Conversation, Prompt
 from pytest_contextbench.running.criteria import CriteriaJudge
 from pytest_contextbench.running.engine import Engine
+from pytest_contextbench.running.explaining import explained
 from pytest_contextbench.running.ideal import StatedIdeal, total_ideal, warn_of_failed_calls
 from pytest_contextbench.running.ledger import RunStoppedError
 from pytest_contextbench.running.lent_model import lend
@@ -37,7 +38,7 @@ class PythonEval:
         self._blank = blank
         self._contestant = engine.contestants[blank.model]
         self._recorder = engine.recorder(blank.model)
-        self._judge = CriteriaJudge(engine, self._contestant.judge)
+        self._judge = CriteriaJudge(engine, blank.model, self._contestant.judge)
         self._replay = Replay(saved, engine.books.trajectory(saved) if saved else None)
         self._ideals: list[Ideal | None] = []
         self._turns = 0
@@ -113,7 +114,7 @@ class PythonEval:
         self._engine.stop_if_hopeless(self._blank.model, self._recorder)
         if self._judge.fault and self._judge.fault.fatal:
             self._engine.stop(str(self._judge.fault))
-        return self._engine.save(self._verdict(error, message, skipped), self._trajectory())
+        return self._engine.save(explained(self._verdict(error, message, skipped)), self._trajectory())
 
     def _script(self, ideal: Sequence[IdealStep] | None, seconds: float | None) -> StatedIdeal | None:
         if ideal is None and seconds is not None:

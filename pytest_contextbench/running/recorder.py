@@ -8,12 +8,14 @@ from typing import Any
 from uuid import UUID
 
 from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.exceptions import ModelAPIError
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
 from langchain_core.outputs import ChatGeneration, LLMResult
 
-from pytest_contextbench.results.trajectory import Step, ToolCall, Trajectory, Turn, Usage
+from pytest_contextbench.results.trajectory import Step, ToolCall, Trajectory, Turn
 from pytest_contextbench.running.faults import models_doing
 from pytest_contextbench.running.meter import Meter
+from pytest_contextbench.running.replies import ending_of, hour_long_writes, usage_of
 from pytest_contextbench.running.sandbox.limits import SandboxError
 from pytest_contextbench.running.scripted import CannotRunError
 
@@ -29,6 +31,8 @@ class Recorder(BaseCallbackHandler):
         self.trajectory = Trajectory()
         self.sandbox_fault: SandboxError | None = None
         """Kept because the agent may swallow it, and then answer wrongly through no fault of its own."""
+        self.stalls = 0
+        """Calls in a row that ran past the attempt's time limit and then failed."""
         self._clock = meter.clock
         self._in_turn = False
         self._callers: dict[UUID, ToolCall | None] = {}
@@ -99,16 +103,23 @@ class Recorder(BaseCallbackHandler):
         )
 
     def on_llm_end(self, response: LLMResult, *, run_id: UUID, **kwargs: Any) -> None:
-        generation = response.generations[0][0]
-        if (step := self._steps.pop(run_id, None)) is None:
+        if (step := self._steps.get(run_id)) is None:
             return
-        assert isinstance(generation, ChatGeneration)
-        reply = generation.message
-        assert isinstance(reply, AIMessage)
+        generation = next(iter(response.generations[0]), None)
+        reply = generation.message if isinstance(generation, ChatGeneration) else None
+        if not isinstance(reply, AIMessage) or (ending := ending_of(reply)) == "broken":
+            if isinstance(reply, AIMessage) and (usage := usage_of(reply)).input_tokens:
+                self.meter.charge(step.model, usage)
+            # Raised from inside the call, so that it is retried like any other fault of the provider.
+            error = ModelAPIError("the provider answered 200 with a failure in place of a reply")
+            self.on_llm_error(error, run_id=run_id, parent_run_id=kwargs.get("parent_run_id"))
+            raise error
+        del self._steps[run_id]
+        self.stalls = 0
         caller = self._callers.get(run_id)
         step.seconds = self._clock.now() - step.start_s
-        step.text = str(reply.text)
-        step.usage = self.meter.charge(step.model, _usage(reply))
+        step.text, step.ending = str(reply.text), ending
+        step.usage = self.meter.charge(step.model, usage_of(reply), hour_long_writes(reply))
         asked = [(c["id"], ToolCall(name=c["name"], args=c["args"])) for c in reply.tool_calls]
         asked += [
             (c["id"], ToolCall(name=c["name"] or "", args={"unparsed": c["args"]}, is_error=True))
@@ -129,6 +140,7 @@ class Recorder(BaseCallbackHandler):
         self.meter.withdraw()
         if isinstance(error, Exception) and not isinstance(error, CannotRunError) and not models_doing(error):
             self._faults[parent_run_id] = error
+            self.stalls += self.meter.seconds_left <= 0
             self._clock.stop(as_of=step.start_s)
         self._leave(run_id)
 
@@ -191,24 +203,3 @@ class Recorder(BaseCallbackHandler):
 
 def _note_result(call: ToolCall, message: ToolMessage) -> None:
     call.result, call.is_error = str(message.text), message.status == "error"
-
-
-def _usage(reply: AIMessage) -> Usage:
-    if (counts := reply.usage_metadata) is None:
-        return Usage()
-    details: dict[str, Any] = {
-        **counts.get("input_token_details", {}),
-        **counts.get("output_token_details", {}),
-    }
-
-    def detail(kind: str) -> int:
-        # OpenAI's service tiers put a prefix on these names.
-        return sum(count or 0 for name, count in details.items() if name.endswith(kind))
-
-    return Usage(
-        input_tokens=counts["input_tokens"],
-        cached_tokens=detail("cache_read"),
-        cache_write_tokens=detail("cache_creation") or detail("_input_tokens"),
-        output_tokens=counts["output_tokens"],
-        reasoning_tokens=detail("reasoning"),
-    )

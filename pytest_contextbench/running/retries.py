@@ -6,12 +6,14 @@ and could run out its time limit, so that a busy provider would look like a wron
 
 from __future__ import annotations
 
+from contextlib import nullcontext
 from typing import Any, cast
 
 import tenacity
 from langchain_core.language_models import BaseChatModel
 
 from pytest_contextbench.running.faults import is_passing, retry_after
+from pytest_contextbench.running.meter import CURRENT_METER
 
 _LONGEST_RETRY_AFTER_S = 120.0
 
@@ -25,11 +27,17 @@ def add_retries(model: BaseChatModel, retries: int) -> None:
         wait=_wait,
         reraise=True,
     )
+
+    async def ainvoke(self: BaseChatModel, *args: Any, **kwargs: Any) -> Any:
+        meter = CURRENT_METER.get()
+        async with meter.turn_to_call() if meter else nullcontext():
+            return await original.ainvoke(self, *args, **kwargs)
+
     # A subclass of the same name, because deepagents picks its prompts and middleware by the model's class.
     members = {
         "__module__": original.__module__,
         "invoke": retrying(original.invoke),
-        "ainvoke": retrying(original.ainvoke),
+        "ainvoke": retrying(ainvoke),
     }
     model.__class__ = type(original)(original.__name__, (original,), members)
 

@@ -15,9 +15,12 @@ from pytest_contextbench.results.trajectory import Turn
 from pytest_contextbench.running import faults
 from pytest_contextbench.running.agents import Agent
 from pytest_contextbench.running.ledger import RunStoppedError
-from pytest_contextbench.running.meter import LimitError
+from pytest_contextbench.running.meter import CURRENT_METER, LimitError, Meter
 from pytest_contextbench.running.recorder import Recorder
 from pytest_contextbench.running.sandbox.limits import SandboxError
+
+# A third call in a row that outlasts the time limit is a slow model.
+_STALLS_FORGIVEN = 2
 
 
 async def run_turn(
@@ -25,21 +28,36 @@ async def run_turn(
 ) -> tuple[Turn, dict[str, Any]]:
     """The turn as recorded, and the agent's state after it."""
     config: RunnableConfig = {"callbacks": [recorder], "configurable": {"thread_id": thread}}
+    meter = recorder.meter
     # Traces are sent from the saved trajectory instead, so that LangSmith can never slow an attempt.
     with langsmith.tracing_context(enabled=False), recorder.turn(prompt) as turn:
-        work = asyncio.ensure_future(agent.ainvoke(agent_input, config))
+        work = asyncio.ensure_future(_invoke(agent, agent_input, config, meter))
         try:
             # The clock stands still during provider faults, so the deadline moves.
-            while not (await asyncio.wait([work], timeout=max(recorder.meter.seconds_left, 0.05)))[0]:
-                recorder.meter.check_time(waiting_s=recorder.longest_wait)
+            while not (await asyncio.wait([work], timeout=max(meter.seconds_left, 0.05)))[0]:
+                # Only its end tells a stalled call from a slow one, so a call that is out may finish or fail.
+                if recorder.stalls >= _STALLS_FORGIVEN or not meter.may_wait_for(recorder.longest_wait):
+                    meter.check_time(waiting_s=recorder.longest_wait)
         finally:
             if work.cancel():
                 await asyncio.wait([work], timeout=5)
-        state: dict[str, Any] = work.result()
+        state = work.result()
+        meter.check_time()
     last = (state.get("messages") or [None])[-1]
     turn.answer = str(last.text) if isinstance(last, AIMessage) else ""
     turn.interrupts = [interrupt.value for interrupt in state.get("__interrupt__", ())]
     return turn, state
+
+
+async def _invoke(agent: Agent, agent_input: Any, config: RunnableConfig, meter: Meter) -> dict[str, Any]:
+    CURRENT_METER.set(meter)
+    try:
+        return await agent.ainvoke(agent_input, config)
+    except (Exception, asyncio.CancelledError):
+        raise
+    except BaseException as error:
+        # sys.exit() or pytest.fail() in a tool ends this attempt, not the run.
+        raise RuntimeError(f"{type(error).__name__}: {error}") from error
 
 
 def bad_ending(attempt: Attempt, recorder: Recorder, error: BaseException | None) -> Attempt | None:

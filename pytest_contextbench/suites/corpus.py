@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import mimetypes
+import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -36,7 +37,11 @@ def load_corpus(root: Path) -> Corpus:
     if not root.is_dir():
         raise UserError(f"{root}: the corpus folder is missing")
     try:
-        paths = {path.relative_to(root).as_posix(): path for path in _walk(root, root.resolve())}
+        # Names are read as UTF-8 whatever the locale, so that every machine shows the agent the same ones.
+        paths = {
+            os.fsencode(path.relative_to(root).as_posix()).decode(errors="replace"): path
+            for path in _walk(root, root.resolve())
+        }
         if not paths:
             raise UserError(f"{root}: the corpus folder is empty")
         if sum(path.stat().st_size for path in paths.values()) > MAX_CORPUS_BYTES:

@@ -39,3 +39,19 @@ def test_a_regrade_cut_short_by_its_judge_resumes(project, provider):
     assert (first.ret, refused.ret, resumed.ret) == (1, 2, 0)
     assert [number_in(request) for request in provider.requests] == [1]
     assert [attempt.status for attempt in project.attempts("second")] == ["passed", "failed"]
+
+
+def test_a_resumed_regrade_takes_up_what_its_source_has_since_finished(project, provider):
+    project.suite(1)
+    healthy, provider.agent = provider.agent, lambda request: fault(400)
+    command = ("regrade", "run", "--judge", "gpt-4o", "--output", "second", "--resume")
+    project.evaluate()
+    project.cli(*command)
+    provider.agent = healthy
+    project.evaluate("--eval-resume")
+
+    project.cli(*command).stdout.fnmatch_lines(["Grading cost $0.00*"])
+
+    assert [(attempt.status, attempt.judge) for attempt in project.attempts("second")] == [
+        ("passed", "gpt-4o")
+    ]

@@ -44,6 +44,14 @@ def test_shards_split_evenly_and_leave_nothing_out(project):
     assert len({name for shard in shards for name in shard}) == 14
 
 
+def test_a_subset_whose_ids_fit_two_suites_is_refused(project):
+    for name in ("one", "two"):
+        project.suite([record(0, id="q1")], name=name)
+    project.write("subset.json", '{"tasks": {"q1": {}}}')
+
+    project.pytest("--eval-subset=subset.json").stderr.fnmatch_lines(["*q1 is in several suites*"])
+
+
 def test_only_suites_are_collected_and_each_only_once(project):
     project.suite(1)
     project.write("lockers.eval.toml", 'dataset = "eval_lockers.jsonl"\nname = "described"')

@@ -7,7 +7,7 @@ import threading
 
 import pytest
 
-from tests.doubles.provider import answering, fault, matching_judge, play, verdict, write_answer
+from tests.doubles.provider import answering, fault, matching_judge, play, tool, verdict, write_answer
 from tests.doubles.server import DROP
 from tests.harness import KEY, MODEL, number_in
 
@@ -85,6 +85,54 @@ def test_a_hopeless_judge_stops_the_run_and_keeps_the_answers(project, provider)
     result.stdout.fnmatch_lines(["The run stopped: the judge misspelt failed*No such model*"])
     assert len(provider.started) <= 2
     assert [attempt.awaits_grade for attempt in project.attempts()] == [True] * len(provider.started)
+
+
+def test_a_stall_does_not_use_up_a_short_time_limit(project, provider):
+    project.suite(1)
+    answer, stalls = provider.agent, [True]
+
+    def agent(request):
+        if request.step == 1 and stalls and stalls.pop():
+            provider.closing.wait()
+        return answer(request)
+
+    provider.agent = agent
+
+    project.evaluate("--eval-timeout=3").assert_outcomes(passed=1)
+
+    assert len(provider.agent_requests) == 4
+
+
+def test_errors_that_recur_do_not_keep_a_resumed_run_from_the_rest(project, provider):
+    project.suite(14)
+    healthy = provider.agent
+    provider.agent = lambda request: fault(400) if number_in(request) < 10 else healthy(request)
+    project.evaluate("--eval-concurrency=1").assert_outcomes(errors=10, skipped=1)
+
+    project.evaluate("--eval-concurrency=1", "--eval-resume").assert_outcomes(errors=10, passed=4)
+
+
+def test_parallel_subagents_overshoot_the_budget_by_one_call_and_all_of_it_is_reported(project, provider):
+    project.suite(1)
+    tasks = [tool("task", description=f"Part {n}.", subagent_type="general-purpose") for n in range(10)]
+    provider.agent = lambda request: "Found." if request.prompt.startswith("Part") else tasks
+    provider.delay = 0.1
+
+    project.evaluate("--eval-price=gpt-5.6-luna=1000,0", "--eval-budget=1.5", "--evals-report-file=r.json")
+
+    report = json.loads((project.path / "r.json").read_text())
+    assert (len(provider.requests), report["paid_usd"], report["unfinished"]) == (2, 2.0, 1)
+
+
+def test_a_later_budget_counts_what_was_spent_before_the_price_was_known(project, provider):
+    project.suite(3)
+    project.evaluate("--eval-judge=rules", "-k", "lockers-0", model="openai:house")
+
+    flags = ["--eval-judge=rules", "--eval-resume", "--eval-price=house=1000,0", "--eval-budget=3"]
+    result = project.evaluate(*flags, model="openai:house")
+
+    result.stdout.fnmatch_lines(["The run stopped: the budget of $3 is spent"])
+    assert len(provider.requests) == 3
 
 
 def test_a_streak_of_errors_stops_the_run_resumably(project, provider):

@@ -1,6 +1,6 @@
 import json
 
-from pytest_contextbench.results.saved_run import read_spend
+from pytest_contextbench.results.spend import read_charges
 from tests.doubles.provider import INPUT_TOKENS, play, tool, verdict
 from tests.doubles.server import Response
 from tests.harness import KEY, MODEL
@@ -134,7 +134,7 @@ def test_every_way_to_run_an_agent_is_counted_alike(project, provider):
         assert attempt.agent_usage.input_tokens == attempt.subagent_usage.input_tokens == 2 * INPUT_TOKENS
         assert 0 < attempt.latency_s <= attempt.duration_s
     assert real["test_awaited"].judge_usage.input_tokens == INPUT_TOKENS
-    assert len(read_spend(project.path / "run")) == len(provider.requests) == 8 * 4 + 2 + 1
+    assert len(read_charges(project.path / "run")) == len(provider.requests) == 8 * 4 + 2 + 1
     result.stdout.fnmatch_lines_random(
         [
             "*1 skipped: this eval needs a model judge*",

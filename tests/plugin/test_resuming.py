@@ -36,7 +36,9 @@ def statuses(project):
 
 
 @pytest.mark.parametrize(
-    ("stop", "workers"), [(signal.SIGKILL, "0"), (signal.SIGINT, "0"), (signal.SIGINT, "2")], ids=str
+    ("stop", "workers"),
+    [(signal.SIGKILL, "0"), (signal.SIGINT, "0"), (signal.SIGINT, "2"), (signal.SIGTERM, "0")],
+    ids=str,
 )
 def test_a_stopped_run_resumes_with_only_what_is_missing(project, provider, stop, workers):
     project.suite(6)
@@ -50,7 +52,7 @@ def test_a_stopped_run_resumes_with_only_what_is_missing(project, provider, stop
     release()
     resumed = project.evaluate("--eval-resume", "--eval-concurrency=1", "--eval-timeout=99")
 
-    if stop == signal.SIGINT:
+    if stop != signal.SIGKILL:
         assert stopped.ret == pytest.ExitCode.INTERRUPTED
         stopped.stdout.fnmatch_lines(["*--eval-run=run --eval-resume"])
     resumed.assert_outcomes(passed=6)
@@ -108,6 +110,25 @@ def test_a_used_directory_is_refused_unless_resumed_with_the_same_settings(proje
     )
     assert provider.requests == []
     assert (project.path / "run" / "attempts.jsonl").read_bytes() == saved
+
+
+def test_a_change_of_prompt_or_time_limit_midway_is_warned_of(project, provider):
+    project.suite(2)
+    project.write(
+        "mine.py",
+        "from deepagents import create_deep_agent\ndef build(model, backend):\n"
+        "    return create_deep_agent(model, backend=backend, system_prompt=open('prompt.md').read())",
+    )
+    project.write("prompt.md", "Be quick.")
+    provider.delay = 0.6
+    project.evaluate("--eval-agent=mine:build", "-k", "lockers-0", "--eval-timeout=1.5")
+    project.write("prompt.md", "Be careful.")
+
+    result = project.evaluate("--eval-agent=mine:build", "--eval-resume")
+
+    result.stdout.fnmatch_lines(
+        ["*1 attempts failed on a shorter time limit*", "*2 different system prompts*"]
+    )
 
 
 def test_two_runs_cannot_write_to_one_directory(project, provider):

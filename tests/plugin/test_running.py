@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import pytest
 
 from tests.doubles.provider import answering, fault, play, tool, write_answer
-from tests.harness import EVALS, number_in
+from tests.harness import EVALS, MODEL, number_in, record
 
 
 @pytest.mark.parametrize("workers", ["0", "2"])
@@ -138,7 +138,7 @@ def test_the_time_limit_fails_a_slow_model_and_junit_has_true_durations(project,
 
     provider.agent = agent
 
-    project.evaluate("--eval-timeout=5", "--junitxml=junit.xml").assert_outcomes(passed=2, failed=1)
+    project.evaluate("--eval-timeout=3", "--junitxml=junit.xml").assert_outcomes(passed=2, failed=1)
 
     slow, *others = project.attempts()
     assert (slow.status, slow.reason) == ("failed", "time_limit")
@@ -152,7 +152,19 @@ def test_the_time_limit_fails_a_slow_model_and_junit_has_true_durations(project,
 
 
 def test_nothing_is_paid_for_that_is_skipped_or_deselected(project, provider):
-    project.suite(10)
+    project.suite(11)
+    project.write(
+        "skipper.py",
+        """
+import pytest
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_setup(item):
+    if "lockers-10" in item.name:
+        pytest.skip("by a wrapper in a local plugin")
+    yield
+""",
+    )
     project.write(
         "conftest.py",
         """
@@ -172,13 +184,22 @@ def pytest_runtest_setup(item):
 """,
     )
 
-    result = project.evaluate("-k", "not lockers-7", "--deselect", "eval_lockers.jsonl::cb-lockers-8")
+    result = project.evaluate(
+        "-o",
+        "pythonpath=.",
+        "-p",
+        "skipper",
+        "-k",
+        "not lockers-7",
+        "--deselect",
+        "eval_lockers.jsonl::cb-lockers-8",
+    )
 
-    result.assert_outcomes(passed=3, skipped=3, xfailed=1, errors=1, deselected=2)
+    result.assert_outcomes(passed=3, skipped=4, xfailed=1, errors=1, deselected=2)
     assert sorted(number_in(r) for r in provider.agent_requests if r.step == 0) == [0, 3, 9]
     assert Counter(attempt.status for attempt in project.attempts()) == {
         "passed": 3,
-        "skipped": 4,
+        "skipped": 5,
         "error": 1,
     }
 
@@ -193,6 +214,63 @@ def test_dash_x_starts_nothing_after_a_failure(project, provider, workers):
     assert result.ret in (pytest.ExitCode.TESTS_FAILED, pytest.ExitCode.INTERRUPTED)
     assert len(provider.started) <= 6
     result.stdout.fnmatch_lines(["*attempts are unfinished*"])
+
+
+def test_stepwise_starts_nothing_beyond_the_failure(project, provider):
+    project.suite(6)
+    provider.agent = answering(lambda r: "nobody" if number_in(r) == 1 else f"owner-{number_in(r)}")
+
+    project.evaluate("--sw").assert_outcomes(passed=1, failed=1)
+
+    assert len(provider.started) == 2
+
+
+def test_a_password_that_is_also_the_key_does_not_change_the_grade(project, provider, monkeypatch):
+    monkeypatch.setenv("POSTGRES_PASSWORD", "postgres")
+    project.suite([record(0, ground_truth="postgres")])
+    provider.agent = answering(lambda request: "Postgres")
+
+    project.evaluate("--eval-judge=rules").assert_outcomes(passed=1)
+
+
+def test_an_ascii_locale_runs_a_suite_in_any_script(project, provider, monkeypatch):
+    project.suite([record(0, id="größe-0", question_type="推理")])
+    project.write("files/größe.txt", "groß")
+    provider.agent = play(tool("read_file", file_path="/app/files/größe.txt"), write_answer("owner-0"))
+    for name, value in {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}.items():
+        monkeypatch.setenv(name, value)
+
+    result = project.pytester.runpytest_subprocess(f"--model={MODEL}", "--eval-run=run")
+
+    result.assert_outcomes(passed=1)
+    result.stdout.fnmatch_lines(["  1 passed, 0 failed*"])
+    assert "groß" in provider.agent_requests[-1].results[0]
+    assert project.attempts()[0].case_id == "größe-0"
+
+
+def test_a_tool_that_exits_or_never_returns_ends_only_its_own_attempt(project, provider):
+    project.suite(4)
+    project.write(
+        "mine.py",
+        """
+import sys, time, pytest
+from deepagents import create_deep_agent
+
+def misbehave(how: str) -> str:
+    "Go wrong."
+    {"exit": sys.exit, "fail": pytest.fail, "block": lambda _: time.sleep(900)}[how]("no")
+
+def build(model, backend):
+    return create_deep_agent(model, [misbehave], backend=backend)
+""",
+    )
+    agents = [*(play(tool("misbehave", how=how)) for how in ("exit", "fail", "block")), provider.agent]
+    provider.agent = lambda request: agents[number_in(request)](request)
+
+    project.evaluate("--eval-agent=mine:build", "--eval-timeout=4")
+
+    assert [attempt.reason for attempt in project.attempts()] == ["agent", "agent", "time_limit", None]
+    assert len(provider.started) == 4
 
 
 def test_last_failed_reruns_only_the_failures(project, provider):

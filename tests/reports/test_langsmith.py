@@ -132,7 +132,8 @@ def test_an_upload_that_broke_off_days_ago_is_completed(langsmith, tmp_path):
 def test_a_regraded_run_is_an_experiment_of_its_own(langsmith, tmp_path):
     wrongly_passed = attempt(answer="Grace", judge="lenient")
     before = save(tmp_path / "before", [wrongly_passed], experiment="nightly", judge="lenient")
-    asyncio.run(regrade(read_run(before), build_judge("rules", Prices(())), tmp_path / "after", resume=False))
+    rules = build_judge("rules", Prices(()))
+    asyncio.run(regrade(read_run(before), rules, tmp_path / "after", resume=False, explain=lambda _: None))
 
     upload(before)
     upload(tmp_path / "after")

@@ -31,7 +31,7 @@ def test_an_unknown_price_or_token_count_is_never_zero():
     assert Usage.total([unpriced, Usage(cost_usd=1.0)]).cost_usd is None
 
 
-@pytest.mark.parametrize("text", ["m", "m=1", "m=a,b", "=1,2", "m=-1,2", "m=nan,1", "m=0,25,2,00"])
+@pytest.mark.parametrize("text", ["m", "m=1", "m=a,b", "=1,2", "m=-1,2", "m=nan,1", "m=1,2,3,4,5"])
 def test_an_unreadable_price_is_refused(text):
     with pytest.raises(UserError, match="MODEL=INPUT,OUTPUT"):
         Prices([text])

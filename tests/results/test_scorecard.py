@@ -3,8 +3,9 @@ import pytest
 from pytest_contextbench.results.attempt import Cause
 from pytest_contextbench.results.links import ExperimentLink, Links
 from pytest_contextbench.results.merging import merge
-from pytest_contextbench.results.saved_run import SPEND
 from pytest_contextbench.results.scorecard import scorecard
+from pytest_contextbench.results.spend import SPEND, Charge
+from pytest_contextbench.results.trajectory import Usage
 from tests.saved_runs import MODEL, attempt, attempts, results_of, save_run, usage
 
 
@@ -104,7 +105,12 @@ def test_spend_has_what_was_paid_for_and_not_scored():
         [attempt(0, subagent_usage=usage(0.5)), attempt(1, "U"), attempt(2, "E", agent_usage=usage(0.2))]
     ).spend
 
-    assert [part.cost_usd for part in vars(spend).values()] == [0.4, 0.5, 0.001, 0.901]
+    assert [part.cost_usd for part in (spend.agent, spend.subagents, spend.judge, spend.total)] == [
+        0.4,
+        0.5,
+        0.001,
+        0.901,
+    ]
     assert spend.total.input_tokens == 4 * 9000 + 400
 
 
@@ -121,11 +127,15 @@ def test_one_unknown_cost_makes_the_total_unknown_and_leaves_the_other_parts():
 
 def test_money_spent_on_attempts_that_were_not_kept_is_named(tmp_path):
     run = save_run(tmp_path / "run", attempts("P"))
-    (run.path / SPEND).write_text('{"usd": 0.101}\n')
-    assert scorecard(merge([run])[0]).notes == ()
+    (model,) = run.manifest.models
 
-    (run.path / SPEND).write_text('{"usd": 2.5}\n{"usd": 0.101}\n')
-    assert scorecard(merge([run])[0]).notes[0].startswith("the run paid $2.50 more")
+    def card(*charges):
+        lines = (Charge(model=m, called=m, usage=Usage(cost_usd=usd)).model_dump_json() for m, usd in charges)
+        (run.path / SPEND).write_text("\n".join(lines))
+        return scorecard(merge([run])[0])
+
+    assert card((model, 0.101), ("another model", 9.0)).notes == ()
+    assert card((model, 2.5), (model, 0.101)).notes[0].startswith("$2.60 was paid in all, $2.50 of it")
 
 
 def test_shards_of_one_experiment_give_one_link(tmp_path):

@@ -41,7 +41,9 @@ def test_a_sandbox_fault_that_the_agent_swallows_is_still_an_error(provider):
     agent = create_deep_agent(
         build_model(MODEL, {}), [shell], middleware=[ToolRetryMiddleware(max_retries=0)]
     )
-    books = Ledger(Path("unopened"), resume=False, budget_usd=None, max_failures=0, on_done=print)
+    books = Ledger(
+        Path("unopened"), resume=False, budget_usd=None, prices=Prices(), max_failures=0, on_done=print
+    )
     recorder = Recorder(Meter(MODEL, SETTINGS, Prices(), books))
 
     turn, _ = asyncio.run(run_turn(agent, {"messages": "Go."}, prompt="Go.", thread="t", recorder=recorder))
