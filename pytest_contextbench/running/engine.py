@@ -6,8 +6,6 @@ from collections.abc import Collection
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 
-import langsmith
-from deepagents import create_deep_agent
 from langchain_core.language_models import BaseChatModel
 from pydantic_core import to_json
 
@@ -29,6 +27,7 @@ from pytest_contextbench.running.recorder import Recorder
 from pytest_contextbench.running.scripted import Script, ScriptedModel
 from pytest_contextbench.running.settings import Settings
 from pytest_contextbench.running.toolsets import build_toolset
+from pytest_contextbench.running.warming import warm_up
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,10 +62,7 @@ class Engine:
         self.pool = Pool(books, concurrency=settings.concurrency, worker=worker)
 
     def warm_up(self) -> None:
-        """Pay for lazy imports and first-use caches now, so that the first attempts' latency does not."""
-        agent = create_deep_agent(ScriptedModel(model_name="idle"))
-        with langsmith.tracing_context(enabled=False):
-            self.pool.call(agent.ainvoke({"messages": [{"role": "user", "content": ""}]}))
+        self.pool.call(warm_up(contestant.model for contestant in self.contestants.values()))
 
     def recorder(self, model: str) -> Recorder:
         return Recorder(Meter(model, self.settings, self._prices, self.books))

@@ -17,6 +17,7 @@ from pytest_contextbench.running.ledger import Books, RunStoppedError
 T = TypeVar("T")
 
 _POLL_S = 0.05
+_STAGGER_S = 0.02
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,7 @@ class Pool:
         self._crashes: dict[Key, Exception] = {}
         self._awaited: Key | None = None
         self._paused = False
+        self._last_start = 0.0
         # One thread, so that the ledger hears of things in the order in which they happened.
         self._clerk = ThreadPoolExecutor(1, "contextbench-ledger")
         self._loop = asyncio.new_event_loop()
@@ -130,6 +132,12 @@ class Pool:
         del self._running[key]
         self._fill()
 
+    async def _turn_to_start(self) -> None:
+        """Attempts that start together stay in step and queue for the processor, which would count as latency."""
+        now = self._loop.time()
+        self._last_start = max(now, self._last_start + _STAGGER_S)
+        await asyncio.sleep(self._last_start - now)
+
     async def _attempt(self, job: Job) -> None:
         held = False
 
@@ -143,6 +151,7 @@ class Pool:
             blank = job.blank()
             saved = await self.record(lambda: claim(blank))
             if held:
+                await self._turn_to_start()
                 await job.run(blank, saved)
         except RunStoppedError:
             pass  # The ledger tells whoever waits for this attempt.

@@ -72,7 +72,8 @@ class Request:
 
     @property
     def messages(self):
-        return self.body.get("messages") or self.body["input"]
+        given = self.body.get("messages") or self.body["input"]
+        return [{"role": "user", "content": given}] if isinstance(given, str) else given
 
     @property
     def system(self):
