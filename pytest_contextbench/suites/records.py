@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections import Counter
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -23,6 +24,9 @@ from pytest_contextbench.suites.text import read_text
 
 MAX_CASES = 100_000
 MAX_RECORD_CHARS = 1_000_000
+# pytest prints ids as they are, so they may not break, restyle or reverse a line. `str.isprintable` would
+# also refuse the joiners and wide spaces that Persian, Hindi and Japanese are written with.
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
 class _Number(float):
@@ -47,8 +51,10 @@ def _label(value: object) -> str | None:
     if value is None or value == "":
         return None
     label = _text(value).strip()
-    if len(label) > 200 or "::" in label or not label.isprintable():
-        raise ValueError("must be one line of at most 200 characters, without '::'")
+    if control := _CONTROL.search(label):
+        raise ValueError(f"must be one line with no control character, but has {control[0]!r}")
+    if len(label) > 200 or "::" in label:
+        raise ValueError("must be at most 200 characters, without '::'")
     return label
 
 

@@ -50,6 +50,17 @@ def test_a_file_as_saved_gives_the_clean_files_suite(load, saved):
     assert suite.digest == clean.digest
 
 
+@pytest.mark.parametrize(
+    "label",
+    ["می\u200cخواهم", "क्\u200dष", "質問\u3000一", "n°\u00a01", "שאלה\u200f 1", "👩\u200d🔬"],
+    ids=["persian", "hindi", "japanese", "french", "hebrew", "emoji"],
+)
+def test_ids_and_tags_may_be_in_any_script(load, label):
+    [case] = load(json.dumps({**json.loads(FIRST), "id": label, "question_type": label})).cases
+
+    assert (case.id, case.question_type) == (label, label)
+
+
 def test_a_corpus_and_rubric_saved_on_windows_give_the_same_suite(load):
     clean = load(FIRST, **{"rubric.txt": "Grade\n{submission}\n"})
     windows = {"rubric.txt": "\ufeffGrade\r\n{submission}\r\n", "files/notes.txt": "\ufeffone\r\ntwo\r\n"}
@@ -71,6 +82,10 @@ def test_a_corpus_and_rubric_saved_on_windows_give_the_same_suite(load):
         ('{"input": "q\\ud83d", "ground_truth": "a"}', r":1: .*half of a character"),
         ('{"input": "q", "ground_truth": "a", "ideal_steps": 0}', r":1: `ideal_steps`"),
         ('{"input": "q", "ground_truth": "a", "ideal_tool_calls": 2}', r":1: .*need `ideal_steps`"),
+        ('{"id": "a\\nb", "input": "q", "ground_truth": "a"}', r":1: `id`: must be one line .*'\\n'"),
+        ('{"id": "a\\u001b[1m", "input": "q", "ground_truth": "a"}', r":1: `id`: .*control .*'\\x1b'"),
+        ('{"id": "a\\u202eb", "input": "q", "ground_truth": "a"}', r":1: `id`: .*control .*'\\u202e'"),
+        ('{"id": "a::b", "input": "q", "ground_truth": "a"}', r":1: `id`: .*without '::'"),
         ('{"id": 7, "input": "q", "ground_truth": "a"}\n' * 2, r":2: duplicate id '7', first on line 1"),
         ("\n \n", r"eval_demo.jsonl:1: the file is empty"),
         (f"{SECOND}\n{FIRST[:-30]}".encode("latin-1", "replace"), r"eval_demo.jsonl:2: not UTF-8"),
