@@ -9,8 +9,8 @@ from importlib import import_module
 import typer
 
 from pytest_contextbench.errors import UserError
+from pytest_contextbench.plain import inert
 from pytest_contextbench.redaction import Redactor
-from pytest_contextbench.reports.plain import inert
 
 
 def main() -> None:

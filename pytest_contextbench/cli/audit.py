@@ -9,10 +9,10 @@ from typing import Annotated, get_args
 
 import typer
 
+from pytest_contextbench.plain import inert, one_line
 from pytest_contextbench.questions.audit import CAUSES, NOBODY, Audit, Status
 from pytest_contextbench.questions.evidence import evidence
 from pytest_contextbench.questions.outcomes import Outcome
-from pytest_contextbench.reports.plain import inert, one_line
 from pytest_contextbench.suites.case import Case
 from pytest_contextbench.suites.loading import find_suite
 

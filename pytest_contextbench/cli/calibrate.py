@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pytest_contextbench.reports.plain import inert, one_line
+from pytest_contextbench.plain import inert, one_line
 from pytest_contextbench.results.saved_run import find_runs
 from pytest_contextbench.suites.subsets import MEASURED_TIERS
 

@@ -8,9 +8,9 @@ from typing import Annotated
 
 import typer
 
+from pytest_contextbench.plain import inert
 from pytest_contextbench.questions.generation.recipe import DEFAULT_HOPS, Recipe
 from pytest_contextbench.questions.generation.writing import check_vacant, write_suite
-from pytest_contextbench.reports.plain import inert
 
 
 def command(

@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 import typer
 
 from pytest_contextbench.errors import UserError
-from pytest_contextbench.reports.plain import inert
+from pytest_contextbench.plain import inert
 from pytest_contextbench.suites.case import Suite
 from pytest_contextbench.suites.loading import find_suite
 from pytest_contextbench.suites.subsets import load_subset, load_tiers

@@ -11,7 +11,7 @@ import typer
 from pytest_contextbench.grading.choosing import build_judge
 from pytest_contextbench.grading.judge import judge_name
 from pytest_contextbench.grading.regrading import regrade
-from pytest_contextbench.reports.plain import inert, one_line
+from pytest_contextbench.plain import inert, one_line
 from pytest_contextbench.results.pricing import Prices
 from pytest_contextbench.results.saved_run import read_run
 from pytest_contextbench.results.spend import read_charges

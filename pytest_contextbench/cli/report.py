@@ -10,11 +10,11 @@ from typing import Annotated, Literal
 import typer
 
 from pytest_contextbench.errors import UserError
+from pytest_contextbench.plain import one_line
 from pytest_contextbench.reports.boards import warnings_of
 from pytest_contextbench.reports.csv_report import report_csv
 from pytest_contextbench.reports.json_report import attempt_rows, report_object
 from pytest_contextbench.reports.markdown import report_markdown
-from pytest_contextbench.reports.plain import one_line
 from pytest_contextbench.reports.text import summary_text
 from pytest_contextbench.results.links import LINKS
 from pytest_contextbench.results.merging import ModelResults, merge

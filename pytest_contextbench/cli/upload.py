@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from pytest_contextbench.errors import UserError
+from pytest_contextbench.plain import inert
 from pytest_contextbench.reports.langsmith import account
 from pytest_contextbench.reports.langsmith.history import read_history
-from pytest_contextbench.reports.plain import inert
 from pytest_contextbench.results.saved_run import find_runs
 
 if TYPE_CHECKING:

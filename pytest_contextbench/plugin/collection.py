@@ -14,11 +14,11 @@ from typing import TYPE_CHECKING, Any, get_args
 import pytest
 
 from pytest_contextbench.errors import UserError
+from pytest_contextbench.plain import inert
 from pytest_contextbench.plugin.marks import IS_CASE, NO_MODEL, skip_with_hint, variant_id
 from pytest_contextbench.plugin.settings import SETTINGS, variants
 from pytest_contextbench.questions.audit import Audit
 from pytest_contextbench.reports.failure import failure_text
-from pytest_contextbench.reports.plain import inert
 from pytest_contextbench.results.attempt import Attempt, Key, KeyStatus
 from pytest_contextbench.suites.case import Case, Suite
 from pytest_contextbench.suites.loading import load_suite

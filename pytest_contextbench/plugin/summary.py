@@ -11,12 +11,12 @@ from pathlib import Path
 
 import pytest
 
+from pytest_contextbench.plain import inert, one_line
 from pytest_contextbench.plugin.controller import Controller
 from pytest_contextbench.plugin.options import value
 from pytest_contextbench.plugin.settings import min_correctness
 from pytest_contextbench.reports.figures import counted
 from pytest_contextbench.reports.json_report import report_object
-from pytest_contextbench.reports.plain import inert, one_line
 from pytest_contextbench.reports.text import summary_text
 from pytest_contextbench.results.merging import ModelResults, merge
 from pytest_contextbench.results.metrics import Metrics, capability_attempts, group_by, measure

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator, Sequence
 
-from pytest_contextbench.reports.plain import inert, one_line
+from pytest_contextbench.plain import inert, one_line
 from pytest_contextbench.results.attempt import Attempt
 from pytest_contextbench.results.scorecard import cause_of
 from pytest_contextbench.results.trajectory import Step, Trajectory

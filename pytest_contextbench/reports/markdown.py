@@ -10,6 +10,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
+from pytest_contextbench.plain import one_line
 from pytest_contextbench.reports.boards import (
     LEGEND,
     Board,
@@ -20,7 +21,6 @@ from pytest_contextbench.reports.boards import (
     web_link,
 )
 from pytest_contextbench.reports.figures import NO_FIGURE, dollars, ratio, seconds
-from pytest_contextbench.reports.plain import one_line
 from pytest_contextbench.results.attempt import Attempt
 from pytest_contextbench.results.merging import ModelResults
 from pytest_contextbench.results.scorecard import BREAKDOWNS, SELF_CHECK_LABEL, Scorecard, cause_of

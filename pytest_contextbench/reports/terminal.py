@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from rich.cells import cell_len
 
-from pytest_contextbench.reports.plain import inert
+from pytest_contextbench.plain import inert
 
 WIDTH = 100
 _GAP = "  "

@@ -19,6 +19,7 @@ from pydantic import (
 )
 
 from pytest_contextbench.errors import UserError, describe_invalid
+from pytest_contextbench.plain import ACTIVE_RANGES
 from pytest_contextbench.suites.case import Case, Ideal
 from pytest_contextbench.suites.text import read_text
 
@@ -26,7 +27,7 @@ MAX_CASES = 100_000
 MAX_RECORD_CHARS = 1_000_000
 # pytest prints ids as they are, so they may not break, restyle or reverse a line. `str.isprintable` would
 # also refuse the joiners and wide spaces that Persian, Hindi and Japanese are written with.
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+_CONTROL = re.compile(f"[\t\n\u2028\u2029{ACTIVE_RANGES}]")
 
 
 class _Number(float):

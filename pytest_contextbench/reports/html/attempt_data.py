@@ -8,9 +8,9 @@ from base64 import b64encode
 from collections.abc import Sequence
 from typing import Any
 
+from pytest_contextbench.plain import inert, one_line
 from pytest_contextbench.reports.boards import web_link
 from pytest_contextbench.reports.figures import NO_FIGURE, dollars, seconds
-from pytest_contextbench.reports.plain import inert, one_line
 from pytest_contextbench.results.attempt import Attempt
 from pytest_contextbench.results.metrics import model_cost
 from pytest_contextbench.results.scorecard import Scorecard, cause_of

@@ -10,10 +10,10 @@ from collections import deque
 from dataclasses import dataclass
 from pathlib import Path
 
+from pytest_contextbench.plain import inert, one_line
 from pytest_contextbench.reports.langsmith.faults import Fault, fault_of
 from pytest_contextbench.reports.langsmith.history import History
 from pytest_contextbench.reports.langsmith.service import Experiment, Service
-from pytest_contextbench.reports.plain import inert, one_line
 from pytest_contextbench.results.attempt import Attempt, Key
 from pytest_contextbench.results.links import write_links
 from pytest_contextbench.results.manifest import Manifest

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 
 # Control characters but tab and newline, and the marks that reverse the direction of text.
-_ACTIVE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+ACTIVE_RANGES = "\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff"
+_ACTIVE = re.compile(f"[{ACTIVE_RANGES}]")
 
 
 def inert(text: str) -> str:
