@@ -17,14 +17,14 @@ from decimal import Decimal
 from pathlib import Path
 from random import Random
 
-from pytest_contextbench.questions.audit import Audit
-from pytest_contextbench.questions.outcomes import Outcome, all_hops
-from pytest_contextbench.questions.plans import Find, Plan, Same, walk
-from pytest_contextbench.results.attempt import Attempt
-from pytest_contextbench.results.trajectory import Step, ToolCall, Trajectory, Turn
-from pytest_contextbench.running.explaining import explained
+from pytest_contextbench.records.attempt import Attempt
+from pytest_contextbench.records.trajectory import Step, ToolCall, Trajectory, Turn
 from pytest_contextbench.suites.case import CORPUS_DIR, Suite
 from pytest_contextbench.suites.loading import find_suite
+from pytest_contextbench.tasks.corpus.audit import Audit
+from pytest_contextbench.tasks.corpus.causes import explained
+from pytest_contextbench.tasks.corpus.outcomes import Outcome, all_hops
+from pytest_contextbench.tasks.corpus.plans import Find, Plan, Same, walk
 
 DRAWS = 20
 

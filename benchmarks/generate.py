@@ -11,8 +11,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from pytest_contextbench.questions.generation.recipe import Recipe
-from pytest_contextbench.questions.generation.suite import generate
+from pytest_contextbench.tasks.corpus.generation.recipe import Recipe
+from pytest_contextbench.tasks.corpus.generation.suite import generate
 
 FULL, TENTH = (5_000, 1_000), (500, 100)
 SEEDS = range(5)

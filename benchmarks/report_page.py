@@ -11,10 +11,10 @@ import time
 from pathlib import Path
 from statistics import median
 
+from pytest_contextbench.analysis.merging import merge
+from pytest_contextbench.records.saved_run import trajectory_path
+from pytest_contextbench.records.trajectory import Step, ToolCall, Trajectory, Turn
 from pytest_contextbench.reports.html import report_html
-from pytest_contextbench.results.merging import merge
-from pytest_contextbench.results.saved_run import trajectory_path
-from pytest_contextbench.results.trajectory import Step, ToolCall, Trajectory, Turn
 from tests.browser import chromium
 from tests.saved_runs import attempt, save_run, usage
 

@@ -11,8 +11,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from pytest_contextbench.results.attempt import Attempt
-from pytest_contextbench.results.saved_run import read_run
+from pytest_contextbench.records.attempt import Attempt
+from pytest_contextbench.records.saved_run import read_run
 from pytest_contextbench.suites.vendored import verified_data
 from tests.doubles.provider import Provider, play, tool, verdict, write_answer
 

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from pytest_contextbench.results.attempt import CATEGORIES
+from pytest_contextbench.records.attempt import CATEGORIES
 
 PAGE = Path(__file__).with_name("catalogue.md")
 EVALS = PAGE.parent.parent / "tests" / "evals"

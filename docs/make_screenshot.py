@@ -7,9 +7,9 @@ import tempfile
 from pathlib import Path
 from random import Random
 
+from pytest_contextbench.analysis.merging import merge
+from pytest_contextbench.records.saved_run import read_run
 from pytest_contextbench.reports.html import report_html
-from pytest_contextbench.results.merging import merge
-from pytest_contextbench.results.saved_run import read_run
 from pytest_contextbench.suites.case import CORPUS_DIR
 from pytest_contextbench.suites.loading import find_suite
 from tests.browser import chromium

@@ -114,7 +114,7 @@ class Project:
         return self.start("contextbench", *args).wait()
 
     def saved(self, run="run"):
-        from pytest_contextbench.results.saved_run import read_run
+        from pytest_contextbench.records.saved_run import read_run
 
         return read_run(self.path / run)
 

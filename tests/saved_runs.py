@@ -6,11 +6,11 @@ first, second = merge([run])
 
 from pathlib import Path
 
-from pytest_contextbench.results.attempt import Attempt
-from pytest_contextbench.results.links import LINKS
-from pytest_contextbench.results.manifest import Conditions, Manifest, Shard, SuiteInfo
-from pytest_contextbench.results.merging import merge
-from pytest_contextbench.results.saved_run import (
+from pytest_contextbench.analysis.merging import merge
+from pytest_contextbench.records.attempt import Attempt
+from pytest_contextbench.records.links import LINKS
+from pytest_contextbench.records.manifest import Conditions, Manifest, Shard, SuiteInfo
+from pytest_contextbench.records.saved_run import (
     ATTEMPTS,
     MANIFEST,
     TRAJECTORIES,
@@ -18,7 +18,7 @@ from pytest_contextbench.results.saved_run import (
     read_run,
     trajectory_path,
 )
-from pytest_contextbench.results.trajectory import Usage
+from pytest_contextbench.records.trajectory import Usage
 
 MODEL = "openai:large"
 JUDGE = "gpt-judge"

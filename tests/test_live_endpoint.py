@@ -11,7 +11,7 @@ import pytest
 
 from pytest_contextbench.grading.judge import Submission
 from pytest_contextbench.grading.model_judge import ModelJudge
-from pytest_contextbench.results.pricing import Prices
+from pytest_contextbench.records.prices import Prices
 from pytest_contextbench.suites.rubric import GENERAL_RUBRIC
 
 

@@ -8,7 +8,7 @@ import shutil
 import pytest
 
 from tests.browser import chromium
-from tests.running.slipping import MAX_STEPS, QUESTIONS, asked, careful, slipping, write_slips
+from tests.tasks.corpus.slipping import MAX_STEPS, QUESTIONS, asked, careful, slipping, write_slips
 
 # Neither their names nor the order on the command line gives the ranking away.
 BEST, MIDDLING, WORST = "openai:pine", "openai:alder", "openai:maple"

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Checks exports with the real Harbor, which needs Python 3.12 and so has an environment of its own.
-# tests/harbor/test_real_harbor.py uses that environment too.
+# tests/exchange/harbor/test_real_harbor.py uses that environment too.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 export HARBOR_TELEMETRY=0
@@ -28,7 +28,7 @@ check() {
   local folder="$scratch/$1" count="$2"
   shift 2
   .venv/bin/contextbench harbor --output-dir "$folder" "$@"
-  "$venv/bin/python" tests/harbor/load_dataset.py "$folder" "$count"
+  "$venv/bin/python" tests/exchange/harbor/load_dataset.py "$folder" "$count"
   "$venv/bin/harbor" lint "$folder"/*/
 }
 

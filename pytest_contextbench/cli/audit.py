@@ -10,11 +10,11 @@ from typing import Annotated, get_args
 import typer
 
 from pytest_contextbench.plain import inert, one_line
-from pytest_contextbench.questions.audit import CAUSES, NOBODY, Audit, Status
-from pytest_contextbench.questions.evidence import evidence
-from pytest_contextbench.questions.outcomes import Outcome
 from pytest_contextbench.suites.case import Case
 from pytest_contextbench.suites.loading import find_suite
+from pytest_contextbench.tasks.corpus.audit import CAUSES, NOBODY, Audit, Status
+from pytest_contextbench.tasks.corpus.evidence import evidence
+from pytest_contextbench.tasks.corpus.outcomes import Outcome
 
 _READINGS_SHOWN = 8
 

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from pytest_contextbench.plain import inert, one_line
-from pytest_contextbench.results.saved_run import find_runs
+from pytest_contextbench.records.saved_run import find_runs
 from pytest_contextbench.suites.subsets import MEASURED_TIERS
 
 if TYPE_CHECKING:
-    from pytest_contextbench.results.calibration import Calibration
+    from pytest_contextbench.analysis.calibration import Calibration
 
 
 def command(
@@ -32,8 +32,8 @@ def command(
     ] = None,
 ) -> None:
     """Measure each task's pass rate and tier, and pick a representative subset."""
-    from pytest_contextbench.results.calibration import calibrate
-    from pytest_contextbench.results.calibration_trials import gather
+    from pytest_contextbench.analysis.calibration import calibrate
+    from pytest_contextbench.analysis.calibration_trials import gather
 
     trials = gather(find_runs(runs), suite)
     found = calibrate(trials, subset)

@@ -19,7 +19,7 @@ import typer
 from pytest_contextbench.cli import compare
 from pytest_contextbench.cli.ci_plan import Job, plan_jobs
 from pytest_contextbench.errors import UserError
-from pytest_contextbench.results.saved_run import ATTEMPTS, MANIFEST
+from pytest_contextbench.records.saved_run import ATTEMPTS, MANIFEST
 
 _HOME = Path("evals-ci")
 

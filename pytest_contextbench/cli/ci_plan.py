@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from typing import TypedDict
 
 from pytest_contextbench.errors import UserError
-from pytest_contextbench.results.attempt import SELF_CHECKS
+from pytest_contextbench.records.attempt import SELF_CHECKS
 
 _MOST_JOBS = 256  # GitHub's limit for a matrix.
 

@@ -7,12 +7,12 @@ from typing import Annotated
 
 import typer
 
+from pytest_contextbench.analysis.comparison import compare
+from pytest_contextbench.analysis.merging import ModelResults, merge
 from pytest_contextbench.errors import UserError
+from pytest_contextbench.records.saved_run import find_runs
 from pytest_contextbench.reports.comparison_text import comparison_text
 from pytest_contextbench.reports.terminal import field
-from pytest_contextbench.results.comparison import compare
-from pytest_contextbench.results.merging import ModelResults, merge
-from pytest_contextbench.results.saved_run import find_runs
 
 _REGRESSION, _TOO_LITTLE = 1, 2
 

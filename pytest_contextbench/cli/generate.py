@@ -9,8 +9,8 @@ from typing import Annotated
 import typer
 
 from pytest_contextbench.plain import inert
-from pytest_contextbench.questions.generation.recipe import DEFAULT_HOPS, Recipe
-from pytest_contextbench.questions.generation.writing import check_vacant, write_suite
+from pytest_contextbench.tasks.corpus.generation.recipe import DEFAULT_HOPS, Recipe
+from pytest_contextbench.tasks.corpus.generation.writing import check_vacant, write_suite
 
 
 def command(
@@ -25,7 +25,7 @@ def command(
     """Write a new corpus and questions with proven keys. No model is used."""
     recipe = Recipe(seed=seed, people=people, questions=questions, hops=hops)
     check_vacant(folder)
-    from pytest_contextbench.questions.generation.suite import generate  # Faker is slow to load.
+    from pytest_contextbench.tasks.corpus.generation.suite import generate  # Faker is slow to load.
 
     write_suite(folder, generate(recipe))
     typer.echo(inert(f"Wrote the suite {recipe.name} to {folder}. Check it, with no API key:"))

@@ -12,10 +12,10 @@ from pytest_contextbench.grading.choosing import build_judge
 from pytest_contextbench.grading.judge import judge_name
 from pytest_contextbench.grading.regrading import regrade
 from pytest_contextbench.plain import inert, one_line
-from pytest_contextbench.results.pricing import Prices
-from pytest_contextbench.results.saved_run import read_run
-from pytest_contextbench.results.spend import read_charges
-from pytest_contextbench.results.trajectory import Usage
+from pytest_contextbench.records.prices import Prices
+from pytest_contextbench.records.saved_run import read_run
+from pytest_contextbench.records.spend import read_charges
+from pytest_contextbench.records.trajectory import Usage
 
 
 def command(
@@ -30,7 +30,7 @@ def command(
     ] = None,
 ) -> None:
     """Grade saved answers with another judge, into a new run. No agent runs."""
-    from pytest_contextbench.running.explaining.saved import SavedCauses
+    from pytest_contextbench.tasks.corpus.causes.saved import SavedCauses
 
     before = read_run(run)
     grader = build_judge(judge_name(judge), Prices(price or ()))

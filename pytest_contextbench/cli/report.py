@@ -9,19 +9,19 @@ from typing import Annotated, Literal
 
 import typer
 
+from pytest_contextbench.analysis.merging import ModelResults, merge
+from pytest_contextbench.analysis.scorecard import scorecard
 from pytest_contextbench.errors import UserError
 from pytest_contextbench.plain import one_line
+from pytest_contextbench.records.links import LINKS
+from pytest_contextbench.records.run_writer import write_whole
+from pytest_contextbench.records.saved_run import ATTEMPTS, MANIFEST, find_runs
+from pytest_contextbench.records.spend import SPEND
 from pytest_contextbench.reports.boards import warnings_of
 from pytest_contextbench.reports.csv_report import report_csv
 from pytest_contextbench.reports.json_report import attempt_rows, report_object
 from pytest_contextbench.reports.markdown import report_markdown
 from pytest_contextbench.reports.text import summary_text
-from pytest_contextbench.results.links import LINKS
-from pytest_contextbench.results.merging import ModelResults, merge
-from pytest_contextbench.results.run_writer import write_whole
-from pytest_contextbench.results.saved_run import ATTEMPTS, MANIFEST, find_runs
-from pytest_contextbench.results.scorecard import scorecard
-from pytest_contextbench.results.spend import SPEND
 
 Format = Literal["text", "json", "jsonl", "csv", "markdown", "html"]
 

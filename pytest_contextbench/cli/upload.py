@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from pytest_contextbench.errors import UserError
+from pytest_contextbench.exchange.langsmith import account
+from pytest_contextbench.exchange.langsmith.history import read_history
 from pytest_contextbench.plain import inert
-from pytest_contextbench.reports.langsmith import account
-from pytest_contextbench.reports.langsmith.history import read_history
-from pytest_contextbench.results.saved_run import find_runs
+from pytest_contextbench.records.saved_run import find_runs
 
 if TYPE_CHECKING:
-    from pytest_contextbench.reports.langsmith.sending import Sender
+    from pytest_contextbench.exchange.langsmith.sending import Sender
 
 # How long to go on while nothing is confirmed. LangSmith counts its rate limits by the minute.
 _PATIENCE_S, _RATE_LIMIT_PATIENCE_S = 30.0, 90.0
@@ -32,8 +32,8 @@ def command(
 
     from langsmith.utils import LangSmithError
 
-    from pytest_contextbench.reports.langsmith.sending import Sender
-    from pytest_contextbench.reports.langsmith.service import Service
+    from pytest_contextbench.exchange.langsmith.sending import Sender
+    from pytest_contextbench.exchange.langsmith.service import Service
 
     try:
         service = Service()

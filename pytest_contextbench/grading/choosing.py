@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pytest_contextbench.grading.judge import RULES, Judge
 from pytest_contextbench.grading.rules import RulesJudge
-from pytest_contextbench.results.pricing import Prices
+from pytest_contextbench.records.prices import Prices
 
 
 def build_judge(name: str, prices: Prices) -> Judge:

@@ -7,9 +7,9 @@ import time
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from pytest_contextbench.results.attempt import SELF_CHECKS, Attempt
-from pytest_contextbench.results.manifest import JudgeErrors
-from pytest_contextbench.results.trajectory import Usage
+from pytest_contextbench.records.attempt import SELF_CHECKS, Attempt
+from pytest_contextbench.records.manifest import JudgeErrors
+from pytest_contextbench.records.trajectory import Usage
 
 RULES = "rules"
 DEFAULT_JUDGE = "gpt-5.6-luna"

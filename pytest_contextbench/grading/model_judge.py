@@ -10,8 +10,8 @@ import openai
 from pytest_contextbench.errors import UserError
 from pytest_contextbench.grading import wire
 from pytest_contextbench.grading.judge import Grade, JudgeError, Submission
-from pytest_contextbench.results.pricing import Prices
-from pytest_contextbench.results.trajectory import Usage
+from pytest_contextbench.records.prices import Prices
+from pytest_contextbench.records.trajectory import Usage
 from pytest_contextbench.suites.rubric import fill_rubric
 
 

@@ -12,12 +12,12 @@ from uuid import NAMESPACE_URL, uuid5
 
 from pytest_contextbench.errors import UserError
 from pytest_contextbench.grading.judge import Judge, grade_attempt
+from pytest_contextbench.records.attempt import Attempt, Cause
+from pytest_contextbench.records.run_writer import RunWriter
+from pytest_contextbench.records.saved_run import MANIFEST, SavedRun, read_run
+from pytest_contextbench.records.spend import Charge
+from pytest_contextbench.records.trajectory import Usage
 from pytest_contextbench.redaction import Redactor
-from pytest_contextbench.results.attempt import Attempt, Cause
-from pytest_contextbench.results.run_writer import RunWriter
-from pytest_contextbench.results.saved_run import MANIFEST, SavedRun, read_run
-from pytest_contextbench.results.spend import Charge
-from pytest_contextbench.results.trajectory import Usage
 
 _CONCURRENCY = 8
 

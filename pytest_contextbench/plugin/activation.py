@@ -12,7 +12,7 @@ from pytest_contextbench.plugin.langsmith import langsmith_watchers
 from pytest_contextbench.plugin.options import value
 from pytest_contextbench.plugin.settings import SETTINGS, read_settings
 from pytest_contextbench.plugin.summary import Summary
-from pytest_contextbench.running.ledger import Books
+from pytest_contextbench.runner.coordinator import Books
 
 
 def activate(config: pytest.Config) -> None:
@@ -20,7 +20,7 @@ def activate(config: pytest.Config) -> None:
     register = config.pluginmanager.register
     books: Books
     if workerinput := getattr(config, "workerinput", None):
-        from pytest_contextbench.plugin.remote_ledger import RemoteLedger
+        from pytest_contextbench.plugin.remote_coordinator import RemoteLedger
 
         books, worker = RemoteLedger(workerinput[CHANNEL]), workerinput["workerid"]
     else:

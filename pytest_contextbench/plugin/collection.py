@@ -17,13 +17,13 @@ from pytest_contextbench.errors import UserError
 from pytest_contextbench.plain import inert
 from pytest_contextbench.plugin.marks import IS_CASE, NO_MODEL, skip_with_hint, variant_id
 from pytest_contextbench.plugin.settings import SETTINGS, variants
-from pytest_contextbench.questions.audit import Audit
+from pytest_contextbench.records.attempt import Attempt, Key, KeyStatus
 from pytest_contextbench.reports.failure import failure_text
-from pytest_contextbench.results.attempt import Attempt, Key, KeyStatus
 from pytest_contextbench.suites.case import Case, Suite
 from pytest_contextbench.suites.loading import load_suite
 from pytest_contextbench.suites.text import read_text
 from pytest_contextbench.suites.vendored import MissingDataError
+from pytest_contextbench.tasks.corpus.audit import Audit
 
 if TYPE_CHECKING:
     from pytest_contextbench.plugin.execution import Executor
@@ -188,7 +188,7 @@ class CaseItem(pytest.Item):
 def _measure_ideals(session: pytest.Session) -> None:
     """Audit and measure every selected case before the first starts, so that no attempt's clock sees it."""
     # Imported here, as collecting must not wait for deepagents.
-    from pytest_contextbench.running.reference_ideal import Ideals
+    from pytest_contextbench.tasks.corpus.reference.ideal import Ideals
 
     shell = session.config.stash[SETTINGS].toolset == "shell"
     ideals: dict[Audit, Ideals] = {}

@@ -14,11 +14,11 @@ import pytest
 
 from pytest_contextbench.errors import UserError
 from pytest_contextbench.plugin.options import value
-from pytest_contextbench.results.attempt import Attempt
-from pytest_contextbench.results.pricing import Prices
-from pytest_contextbench.results.saved_run import MANIFEST
-from pytest_contextbench.running.ledger import Ledger
-from pytest_contextbench.running.settings import Settings
+from pytest_contextbench.records.attempt import Attempt
+from pytest_contextbench.records.prices import Prices
+from pytest_contextbench.records.saved_run import MANIFEST
+from pytest_contextbench.runner.coordinator import Ledger
+from pytest_contextbench.runner.settings import Settings
 
 CHANNEL = "contextbench_ledger"
 _RUNS = ".contextbench"
@@ -78,7 +78,7 @@ class Controller:
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
-        from pytest_contextbench.plugin.remote_ledger import serve
+        from pytest_contextbench.plugin.remote_coordinator import serve
 
         channel = node.workerinput[CHANNEL] = node.gateway.newchannel()
         serve(self.ledger, channel)

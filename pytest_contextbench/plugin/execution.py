@@ -19,15 +19,15 @@ from pytest_contextbench.plugin.identity import blank_of, key_of, suites_of
 from pytest_contextbench.plugin.lookahead import Lookahead
 from pytest_contextbench.plugin.marks import HINT_PREFIX, is_eval
 from pytest_contextbench.plugin.selection import SHARD
+from pytest_contextbench.records.attempt import Attempt
+from pytest_contextbench.records.manifest import Manifest
 from pytest_contextbench.redaction import Redactor
-from pytest_contextbench.results.attempt import Attempt
-from pytest_contextbench.results.manifest import Manifest
-from pytest_contextbench.running.ledger import Books, Entry, RunStoppedError
-from pytest_contextbench.running.pool import Job
-from pytest_contextbench.running.settings import Settings
+from pytest_contextbench.runner.coordinator import Books, Entry, RunStoppedError
+from pytest_contextbench.runner.pool import Job
+from pytest_contextbench.runner.settings import Settings
 
 if TYPE_CHECKING:
-    from pytest_contextbench.running.engine import Engine
+    from pytest_contextbench.runner.runner import Engine
 
 RESULT = pytest.StashKey[Attempt]()
 _HELD = pytest.StashKey[bool]()
@@ -79,7 +79,7 @@ class Executor:
     def _prepare(self, config: pytest.Config, evals: list[pytest.Item]) -> None:
         # Imported here, as collecting must not wait for deepagents.
         from pytest_contextbench.plugin import python_evals
-        from pytest_contextbench.running.engine import Engine
+        from pytest_contextbench.runner.runner import Engine
 
         config.pluginmanager.register(python_evals)
         if self.settings.agent or self.settings.sandbox:
@@ -110,7 +110,7 @@ class Executor:
         return attempt
 
     def _job(self, item: CaseItem) -> Job:
-        from pytest_contextbench.running.cases import attempt_case
+        from pytest_contextbench.tasks.corpus.task import attempt_case
 
         return Job(item.key, item.blank, partial(attempt_case, self.engine, item.suite, item.case))
 

@@ -13,8 +13,8 @@ from pytest_contextbench.plugin.options import value
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
 
-    from pytest_contextbench.running.api import Run, Verdict
-    from pytest_contextbench.running.python_eval import PythonEval
+    from pytest_contextbench.tasks.python.api import Run, Verdict
+    from pytest_contextbench.tasks.python.evaluation import PythonEval
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -9,8 +9,8 @@ import pytest
 from pytest_contextbench.plugin.collection import CaseItem
 from pytest_contextbench.plugin.marks import EVAL_FIXTURE, variant_id
 from pytest_contextbench.plugin.settings import SETTINGS
-from pytest_contextbench.results.attempt import Attempt, Key
-from pytest_contextbench.results.manifest import SuiteInfo
+from pytest_contextbench.records.attempt import Attempt, Key
+from pytest_contextbench.records.manifest import SuiteInfo
 
 TIERS = ("baseline", "hillclimb")
 

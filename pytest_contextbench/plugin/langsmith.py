@@ -6,14 +6,14 @@ import threading
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from pytest_contextbench.exchange.langsmith import account
+from pytest_contextbench.exchange.langsmith.history import read_history
 from pytest_contextbench.plugin.controller import Controller, Watcher
+from pytest_contextbench.records.attempt import Attempt
 from pytest_contextbench.redaction import Redactor
-from pytest_contextbench.reports.langsmith import account
-from pytest_contextbench.reports.langsmith.history import read_history
-from pytest_contextbench.results.attempt import Attempt
 
 if TYPE_CHECKING:
-    from pytest_contextbench.reports.langsmith.sending import Sender
+    from pytest_contextbench.exchange.langsmith.sending import Sender
 
 # With loading the client, this keeps LangSmith's whole share of a run under 15 s.
 _LAST_WAIT_S = 10.0
@@ -43,7 +43,7 @@ class _NotSending:
 
 class _Sending:
     def __init__(self, controller: Controller) -> None:
-        from pytest_contextbench.reports.langsmith.service import Service
+        from pytest_contextbench.exchange.langsmith.service import Service
 
         self._controller = controller
         self._service = Service()
@@ -64,7 +64,7 @@ class _Sending:
 
     def _started(self) -> Sender:
         """The run has no manifest until its evals are collected."""
-        from pytest_contextbench.reports.langsmith.sending import Sender
+        from pytest_contextbench.exchange.langsmith.sending import Sender
 
         with self._starting:
             if self._sender is None:

@@ -10,7 +10,7 @@ from datetime import timedelta
 
 import pytest
 
-from pytest_contextbench.running.ledger import Ledger, Tally
+from pytest_contextbench.runner.coordinator import Ledger, Tally
 
 _ERASE_BELOW = "\x1b[J"
 # Make sure that there is a line below, save the cursor, and go to that line; then go back.

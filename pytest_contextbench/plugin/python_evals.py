@@ -9,15 +9,15 @@ from typing import NoReturn
 import pytest
 
 from pytest_contextbench.errors import UserError
+from pytest_contextbench.models.scripted import CannotRunError
 from pytest_contextbench.plugin.collection import EXECUTOR, CaseItem
 from pytest_contextbench.plugin.execution import RESULT
 from pytest_contextbench.plugin.identity import blank_of
 from pytest_contextbench.plugin.marks import HINT_PREFIX, skip_with_hint
+from pytest_contextbench.records.attempt import SELF_CHECKS, Attempt
 from pytest_contextbench.reports.failure import failure_text
-from pytest_contextbench.results.attempt import SELF_CHECKS, Attempt
-from pytest_contextbench.running.ledger import RunStoppedError
-from pytest_contextbench.running.python_eval import PythonEval
-from pytest_contextbench.running.scripted import CannotRunError
+from pytest_contextbench.runner.coordinator import RunStoppedError
+from pytest_contextbench.tasks.python.evaluation import PythonEval
 
 _EVALUATION = pytest.StashKey[PythonEval]()
 _OUTCOMES = (Exception, pytest.fail.Exception, pytest.skip.Exception)

@@ -14,8 +14,8 @@ from pytest_contextbench.errors import UserError
 from pytest_contextbench.plugin.identity import TIERS, category_of, key_of, tier_of
 from pytest_contextbench.plugin.marks import is_eval
 from pytest_contextbench.plugin.options import flag, value
-from pytest_contextbench.results.attempt import CATEGORIES
-from pytest_contextbench.results.manifest import Shard
+from pytest_contextbench.records.attempt import CATEGORIES
+from pytest_contextbench.records.manifest import Shard
 from pytest_contextbench.suites.subsets import load_subset
 
 SHARD = pytest.StashKey[Shard]()

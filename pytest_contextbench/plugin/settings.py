@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import pytest
 
 from pytest_contextbench.plugin.options import flag, value
-from pytest_contextbench.running.settings import Settings
+from pytest_contextbench.runner.settings import Settings
 
 Number = TypeVar("Number", int, float)
 Choice = TypeVar("Choice", bound=str)

@@ -11,18 +11,18 @@ from pathlib import Path
 
 import pytest
 
+from pytest_contextbench.analysis.merging import ModelResults, merge
+from pytest_contextbench.analysis.metrics import Metrics, capability_attempts, group_by, measure
 from pytest_contextbench.plain import inert, one_line
 from pytest_contextbench.plugin.controller import Controller
 from pytest_contextbench.plugin.options import value
 from pytest_contextbench.plugin.settings import min_correctness
+from pytest_contextbench.records.run_writer import write_whole
+from pytest_contextbench.records.saved_run import read_run
 from pytest_contextbench.reports.figures import counted
 from pytest_contextbench.reports.json_report import report_object
 from pytest_contextbench.reports.text import summary_text
-from pytest_contextbench.results.merging import ModelResults, merge
-from pytest_contextbench.results.metrics import Metrics, capability_attempts, group_by, measure
-from pytest_contextbench.results.run_writer import write_whole
-from pytest_contextbench.results.saved_run import read_run
-from pytest_contextbench.running.settings import Settings
+from pytest_contextbench.runner.settings import Settings
 
 
 class Summary:

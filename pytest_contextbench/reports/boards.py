@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from urllib.parse import quote
 
+from pytest_contextbench.analysis.choice import Candidate, Choice, choose
+from pytest_contextbench.analysis.merging import ModelResults
+from pytest_contextbench.analysis.metrics import PLUMBING, Metrics
+from pytest_contextbench.analysis.scorecard import Scorecard, scorecard
+from pytest_contextbench.analysis.statistics import Estimate
 from pytest_contextbench.reports.figures import counted, dollars, percent, span
-from pytest_contextbench.results.choice import Candidate, Choice, choose
-from pytest_contextbench.results.merging import ModelResults
-from pytest_contextbench.results.metrics import PLUMBING, Metrics
-from pytest_contextbench.results.scorecard import Scorecard, scorecard
-from pytest_contextbench.results.statistics import Estimate
 
 LEGEND = (
     "Correctness leaves errors out. A ratio is work done over the ideal, so lower is better. "

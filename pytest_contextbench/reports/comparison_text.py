@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from pytest_contextbench.analysis.comparison import Change, Comparison, Paired
 from pytest_contextbench.reports.figures import (
     NO_FIGURE,
     counted,
@@ -16,7 +17,6 @@ from pytest_contextbench.reports.figures import (
     span,
 )
 from pytest_contextbench.reports.terminal import field, listing, paragraph, table
-from pytest_contextbench.results.comparison import Change, Comparison, Paired
 
 
 def comparison_text(comparison: Comparison) -> str:

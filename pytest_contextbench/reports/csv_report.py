@@ -7,11 +7,11 @@ import io
 import re
 from collections.abc import Sequence
 
+from pytest_contextbench.analysis.merging import ModelResults
+from pytest_contextbench.analysis.scorecard import cause_of, scorecard
 from pytest_contextbench.plain import inert
 from pytest_contextbench.reports.boards import warnings_of, web_link
 from pytest_contextbench.reports.json_report import attempt_rows
-from pytest_contextbench.results.merging import ModelResults
-from pytest_contextbench.results.scorecard import cause_of, scorecard
 
 _COLUMNS = (
     *("id", "model", "label", "self_check", "toolset", "suite", "case_id", "trial"),

@@ -5,10 +5,10 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator, Sequence
 
+from pytest_contextbench.analysis.scorecard import cause_of
 from pytest_contextbench.plain import inert, one_line
-from pytest_contextbench.results.attempt import Attempt
-from pytest_contextbench.results.scorecard import cause_of
-from pytest_contextbench.results.trajectory import Step, Trajectory
+from pytest_contextbench.records.attempt import Attempt
+from pytest_contextbench.records.trajectory import Step, Trajectory
 
 _HEAD, _TAIL = 12, 8
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from pytest_contextbench.results.statistics import Interval
+from pytest_contextbench.analysis.statistics import Interval
 
 NO_FIGURE = "-"
 

@@ -6,12 +6,12 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
+from pytest_contextbench.analysis.merging import ModelResults
+from pytest_contextbench.analysis.metrics import Metrics, measure
+from pytest_contextbench.analysis.scorecard import Trials, cause_of, scorecard
+from pytest_contextbench.analysis.statistics import Estimate
+from pytest_contextbench.records.attempt import SELF_CHECKS, Attempt
 from pytest_contextbench.reports.failure import failure_text
-from pytest_contextbench.results.attempt import SELF_CHECKS, Attempt
-from pytest_contextbench.results.merging import ModelResults
-from pytest_contextbench.results.metrics import Metrics, measure
-from pytest_contextbench.results.scorecard import Trials, cause_of, scorecard
-from pytest_contextbench.results.statistics import Estimate
 
 REPORT_VERSION = 1
 

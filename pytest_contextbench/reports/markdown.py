@@ -10,7 +10,10 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
+from pytest_contextbench.analysis.merging import ModelResults
+from pytest_contextbench.analysis.scorecard import BREAKDOWNS, SELF_CHECK_LABEL, Scorecard, cause_of
 from pytest_contextbench.plain import one_line
+from pytest_contextbench.records.attempt import Attempt
 from pytest_contextbench.reports.boards import (
     LEGEND,
     Board,
@@ -21,9 +24,6 @@ from pytest_contextbench.reports.boards import (
     web_link,
 )
 from pytest_contextbench.reports.figures import NO_FIGURE, dollars, ratio, seconds
-from pytest_contextbench.results.attempt import Attempt
-from pytest_contextbench.results.merging import ModelResults
-from pytest_contextbench.results.scorecard import BREAKDOWNS, SELF_CHECK_LABEL, Scorecard, cause_of
 
 # GitHub drops a job summary of over 1 MiB. This leaves room for what else the step writes.
 _MOST_BYTES = 900_000

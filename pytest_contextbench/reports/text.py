@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from pytest_contextbench.analysis.choice import Candidate, Choice, choose
+from pytest_contextbench.analysis.merging import ModelResults
+from pytest_contextbench.analysis.metrics import PLUMBING, Metrics
+from pytest_contextbench.analysis.scorecard import Scorecard, Spend, Trials, scorecard
+from pytest_contextbench.analysis.statistics import Estimate
 from pytest_contextbench.reports.figures import counted, dollars, percent, ratio, seconds, span
 from pytest_contextbench.reports.terminal import field, listing, paragraph, table
-from pytest_contextbench.results.choice import Candidate, Choice, choose
-from pytest_contextbench.results.merging import ModelResults
-from pytest_contextbench.results.metrics import PLUMBING, Metrics
-from pytest_contextbench.results.scorecard import Scorecard, Spend, Trials, scorecard
-from pytest_contextbench.results.statistics import Estimate
 
 _HEADINGS = (
     ("", "", "", "", "95%", "step", "tool call", "latency", "solve"),

@@ -5,8 +5,8 @@ import re
 import runpy
 from collections import Counter
 
-from pytest_contextbench.results.attempt import CATEGORIES
-from pytest_contextbench.results.trajectory import all_calls
+from pytest_contextbench.records.attempt import CATEGORIES
+from pytest_contextbench.records.trajectory import all_calls
 from tests.doubles.provider import play, tool, verdict
 from tests.harness import KEY, ROOT
 

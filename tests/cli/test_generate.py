@@ -11,10 +11,10 @@ from pathlib import Path
 import pytest
 
 from pytest_contextbench.errors import UserError
-from pytest_contextbench.questions.generation.recipe import Recipe
-from pytest_contextbench.questions.generation.suite import generate
-from pytest_contextbench.questions.generation.writing import write_suite
 from pytest_contextbench.suites.loading import find_suite
+from pytest_contextbench.tasks.corpus.generation.recipe import Recipe
+from pytest_contextbench.tasks.corpus.generation.suite import generate
+from pytest_contextbench.tasks.corpus.generation.writing import write_suite
 from tests.doubles.provider import answering
 from tests.harness import EVALS
 

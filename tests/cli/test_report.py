@@ -5,7 +5,7 @@ import re
 import pytest
 
 from pytest_contextbench.cli import main
-from pytest_contextbench.results.attempt import Attempt
+from pytest_contextbench.records.attempt import Attempt
 from tests.harness import ROOT
 from tests.saved_runs import MODEL, attempts, save_run
 

@@ -6,8 +6,8 @@ import pytest
 from pytest_contextbench.errors import UserError
 from pytest_contextbench.grading.judge import grade_attempt, judge_name
 from pytest_contextbench.grading.model_judge import ModelJudge
-from pytest_contextbench.results.attempt import Attempt
-from pytest_contextbench.results.pricing import Prices
+from pytest_contextbench.records.attempt import Attempt
+from pytest_contextbench.records.prices import Prices
 from tests.doubles.provider import Provider, fault, verdict
 from tests.doubles.server import Response
 

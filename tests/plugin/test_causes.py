@@ -5,9 +5,9 @@ import pytest
 
 from tests.doubles.provider import fault, matching_judge, play, tool, verdict
 from tests.harness import number_in
-from tests.running import own_sandbox
-from tests.running.sandboxes import needs_bubblewrap
-from tests.running.slipping import MAX_STEPS, QUESTIONS, slipping, write_slips
+from tests.tasks.corpus.slipping import MAX_STEPS, QUESTIONS, slipping, write_slips
+from tests.workspace import own_sandbox
+from tests.workspace.sandboxes import needs_bubblewrap
 
 EVERY_CAUSE = {name: name for name in QUESTIONS}
 

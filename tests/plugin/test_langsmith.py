@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from pytest_contextbench.results.links import read_links
+from pytest_contextbench.records.links import read_links
 from tests.doubles.langsmith import KEY, langsmith_fixture  # noqa: F401
 from tests.doubles.provider import answering, fault, matching_judge
 from tests.harness import EVALS, MODEL, number_in

@@ -5,7 +5,7 @@ import sys
 from contextlib import suppress
 
 from pytest_contextbench.plugin.progress import status_line
-from pytest_contextbench.running.ledger import Tally
+from pytest_contextbench.runner.coordinator import Tally
 from tests.harness import MODEL
 
 

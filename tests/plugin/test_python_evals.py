@@ -1,6 +1,6 @@
 import json
 
-from pytest_contextbench.results.spend import read_charges
+from pytest_contextbench.records.spend import read_charges
 from tests.doubles.provider import INPUT_TOKENS, play, tool, verdict
 from tests.doubles.server import Response
 from tests.harness import KEY, MODEL

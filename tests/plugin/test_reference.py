@@ -6,7 +6,7 @@ import pytest
 
 from tests.doubles.provider import answering
 from tests.harness import EVALS, MODEL
-from tests.questions.towns import RICHEST, SAME_STATE, hamlet, owner_of, write_suite
+from tests.tasks.corpus.towns import RICHEST, SAME_STATE, hamlet, owner_of, write_suite
 
 SOUND = [owner_of("Pip"), SAME_STATE, RICHEST]
 OPEN = [owner_of("Moss"), SAME_STATE, RICHEST]

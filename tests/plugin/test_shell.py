@@ -6,8 +6,8 @@ import pytest
 from tests.doubles.provider import play, tool
 from tests.harness import MODEL, number_in
 from tests.processes import wait_until
-from tests.running import own_sandbox
-from tests.running.sandboxes import Sleeper, needs_bubblewrap
+from tests.workspace import own_sandbox
+from tests.workspace.sandboxes import Sleeper, needs_bubblewrap
 
 
 def solving(request):

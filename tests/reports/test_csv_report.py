@@ -3,9 +3,9 @@ import io
 
 import pytest
 
+from pytest_contextbench.analysis.merging import merge
+from pytest_contextbench.records.attempt import Cause
 from pytest_contextbench.reports.csv_report import report_csv
-from pytest_contextbench.results.attempt import Cause
-from pytest_contextbench.results.merging import merge
 from tests.saved_runs import attempt, attempts, run_of, usage
 
 

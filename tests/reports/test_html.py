@@ -4,11 +4,11 @@ import shutil
 
 import pytest
 
+from pytest_contextbench.analysis.merging import merge
+from pytest_contextbench.records.attempt import CATEGORIES, Cause
+from pytest_contextbench.records.links import ExperimentLink, Links
+from pytest_contextbench.records.trajectory import Step, ToolCall, Trajectory, Turn
 from pytest_contextbench.reports.html import report_html
-from pytest_contextbench.results.attempt import CATEGORIES, Cause
-from pytest_contextbench.results.links import ExperimentLink, Links
-from pytest_contextbench.results.merging import merge
-from pytest_contextbench.results.trajectory import Step, ToolCall, Trajectory, Turn
 from tests.browser import chromium
 from tests.saved_runs import MODEL, attempt, attempts, run_of, save_run, usage
 

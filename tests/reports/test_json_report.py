@@ -3,9 +3,9 @@ import re
 
 import pytest
 
+from pytest_contextbench.analysis.merging import merge
+from pytest_contextbench.records.links import ExperimentLink, Links
 from pytest_contextbench.reports.json_report import attempt_row, attempt_rows, report_object
-from pytest_contextbench.results.links import ExperimentLink, Links
-from pytest_contextbench.results.merging import merge
 from tests.harness import ROOT
 from tests.saved_runs import MODEL, attempt, attempts, results_of, save_run, usage
 

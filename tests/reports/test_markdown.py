@@ -3,10 +3,10 @@ import re
 import pytest
 from markdown_it import MarkdownIt
 
+from pytest_contextbench.analysis.merging import merge
+from pytest_contextbench.records.attempt import Cause
+from pytest_contextbench.records.links import ExperimentLink, Links
 from pytest_contextbench.reports.markdown import report_markdown
-from pytest_contextbench.results.attempt import Cause
-from pytest_contextbench.results.links import ExperimentLink, Links
-from pytest_contextbench.results.merging import merge
 from tests.saved_runs import MODEL, attempt, attempts, run_of, save_run, usage
 
 ACTIVE = "@zed #9 <b>zed</b> ![zed](http://127.0.0.1:9/zed) www.zed.test :zed:"

@@ -1,10 +1,10 @@
 import pytest
 from rich.cells import cell_len
 
+from pytest_contextbench.analysis.merging import merge
+from pytest_contextbench.records.links import ExperimentLink, Links
 from pytest_contextbench.reports.figures import dollars, percent
 from pytest_contextbench.reports.text import summary_text
-from pytest_contextbench.results.links import ExperimentLink, Links
-from pytest_contextbench.results.merging import merge
 from tests.saved_runs import MODEL, attempts, run_of, save_run, usage
 
 

@@ -11,13 +11,13 @@ from string import ascii_uppercase
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from pytest_contextbench.analysis.merging import ModelResults
+from pytest_contextbench.analysis.scorecard import SELF_CHECK_LABEL
 from pytest_contextbench.plain import inert
 from pytest_contextbench.reports import figures
 from pytest_contextbench.reports.boards import LEGEND, all_warnings, boards, facts, web_link
 from pytest_contextbench.reports.html import charts
 from pytest_contextbench.reports.html.attempt_data import attempt_data
-from pytest_contextbench.results.merging import ModelResults
-from pytest_contextbench.results.scorecard import SELF_CHECK_LABEL
 
 
 def report_html(merged: Sequence[ModelResults], min_correctness: float | None = None) -> str:

@@ -8,13 +8,13 @@ from base64 import b64encode
 from collections.abc import Sequence
 from typing import Any
 
+from pytest_contextbench.analysis.metrics import model_cost
+from pytest_contextbench.analysis.scorecard import Scorecard, cause_of
 from pytest_contextbench.plain import inert, one_line
+from pytest_contextbench.records.attempt import Attempt
+from pytest_contextbench.records.trajectory import Step, Trajectory, all_calls
 from pytest_contextbench.reports.boards import web_link
 from pytest_contextbench.reports.figures import NO_FIGURE, dollars, seconds
-from pytest_contextbench.results.attempt import Attempt
-from pytest_contextbench.results.metrics import model_cost
-from pytest_contextbench.results.scorecard import Scorecard, cause_of
-from pytest_contextbench.results.trajectory import Step, Trajectory, all_calls
 
 _ATTEMPTS_A_PACK = 20
 # The characters of tool results in one page. Attempts share them equally, and so do an attempt's calls.

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from math import ceil, cos, floor, log10, sin, tau
 from typing import NamedTuple
 
+from pytest_contextbench.analysis.metrics import Metrics, group_by, measure
+from pytest_contextbench.analysis.scorecard import BREAKDOWNS, Scorecard
 from pytest_contextbench.reports.boards import Board
-from pytest_contextbench.results.metrics import Metrics, group_by, measure
-from pytest_contextbench.results.scorecard import BREAKDOWNS, Scorecard
 
 _RADIUS = 100
 _RINGS = (0.25, 0.5, 0.75, 1.0)

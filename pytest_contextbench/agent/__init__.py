@@ -1,0 +1,1 @@
+"""What a task runs with: the variant, its agent, the recorder and the limits."""

@@ -1,0 +1,1 @@
+"""Metrics, statistics, comparison, choice and calibration: pure functions of saved attempts."""

@@ -1,0 +1,185 @@
+"""Two results, case by case: did correctness or efficiency change, and is there enough data to say?"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from statistics import fmean
+from types import MappingProxyType
+from typing import Literal
+
+from pytest_contextbench.analysis.merging import ModelResults
+from pytest_contextbench.analysis.metrics import (
+    CaseKey,
+    by_case,
+    capability_attempts,
+    model_cost,
+    outcomes,
+    solve_rate,
+)
+from pytest_contextbench.analysis.pairing import Cases, difference, left_out, pair
+from pytest_contextbench.analysis.statistics import MIN_PAIRS, Difference, Estimate, paired_ratio, pass_at_k
+from pytest_contextbench.records.attempt import Attempt
+
+MIN_PAIRED_SHARE = 0.9
+"""Of the base's cases. Errors tend to fall on the hard ones, so more left out could hide a regression."""
+
+Verdict = Literal["worse", "better", "no detectable difference", "too little to judge"]
+
+_EFFICIENCY: Mapping[str, Callable[[Attempt], float | None]] = MappingProxyType(
+    {
+        "steps": lambda attempt: attempt.steps,
+        "tool calls": lambda attempt: attempt.tool_calls,
+        "latency": lambda attempt: attempt.latency_s,
+        "cost": model_cost,
+        "solve rate": solve_rate,
+    }
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Change:
+    """One measure of efficiency, as a mean over paired cases. None where an attempt lacks it."""
+
+    base: float | None
+    new: float | None
+    ratio: Estimate | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Paired:
+    """What the cases that both scored show."""
+
+    base: Estimate
+    new: Estimate
+    difference: Difference
+    won: tuple[CaseKey, ...]
+    lost: tuple[CaseKey, ...]
+    efficiency: Mapping[str, Change]
+    both_passed: int
+    efficiency_when_passed: Mapping[str, Change]
+    """Over the passed attempts of the cases that both passed, since giving up early looks efficient."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Comparison:
+    base: ModelResults
+    new: ModelResults
+    paired: Paired | None
+    shortfall: str | None
+    """Why there is too little to rule out a regression."""
+    settings: tuple[str, ...]
+    """How the settings differ, which is usually what is being tested."""
+    warnings: tuple[str, ...]
+
+    @property
+    def verdict(self) -> Verdict:
+        found = self.paired.difference if self.paired else None
+        # A drop that shows even in the cases that are left is a finding. Its absence is not.
+        if found and found.significant and found.value < 0:
+            return "worse"
+        if found is None or self.shortfall:
+            return "too little to judge"
+        return "better" if found.significant else "no detectable difference"
+
+
+def compare(base: ModelResults, new: ModelResults) -> Comparison:
+    pairing = pair([base, new])
+    before, after = pairing.sides
+    # The judge and the toolset get warnings of their own.
+    alike = new.conditions.model_copy(update=base.conditions.model_dump(include={"judge", "toolset"}))
+    settings = base.conditions.differences(alike)
+    if base.sdk_version != new.sdk_version:
+        settings.append(f"deepagents: {base.sdk_version} against {new.sdk_version}")
+    return Comparison(
+        base=base,
+        new=new,
+        paired=_paired(before, after) if before else None,
+        shortfall=_shortfall(base, new, len(before)),
+        settings=tuple(settings),
+        warnings=(*pairing.warnings, *_warnings(base, new)),
+    )
+
+
+def _paired(base: Cases, new: Cases) -> Paired:
+    changes = {key: outcomes(new[key]).share - outcomes(base[key]).share for key in base}
+    both = [key for key in base if outcomes(base[key]).passes and outcomes(new[key]).passes]
+    base_passed, new_passed = (
+        {key: [attempt for attempt in side[key] if attempt.status == "passed"] for key in both}
+        for side in (base, new)
+    )
+    return Paired(
+        base=pass_at_k([outcomes(trials) for trials in base.values()], 1),
+        new=pass_at_k([outcomes(trials) for trials in new.values()], 1),
+        difference=difference(base, new),
+        won=tuple(key for key, change in changes.items() if change > 0),
+        lost=tuple(key for key, change in changes.items() if change < 0),
+        efficiency=_efficiency(base, new),
+        both_passed=len(both),
+        efficiency_when_passed=_efficiency(base_passed, new_passed),
+    )
+
+
+def _efficiency(base: Cases, new: Cases) -> dict[str, Change]:
+    changes = {}
+    for name, of in _EFFICIENCY.items():
+        before, after = _case_means(base, of), _case_means(new, of)
+        if of is solve_rate:
+            # An eval with no ideal has no solve rate, whereas one unknown cost makes the mean unknown.
+            keys = [key for key in before if key in after]
+            before, after = {key: before[key] for key in keys}, {key: after[key] for key in keys}
+        else:
+            before, after = (side if len(side) == len(base) else {} for side in (before, after))
+        changes[name] = Change(
+            base=fmean(before.values()) if before else None,
+            new=fmean(after.values()) if after else None,
+            ratio=paired_ratio([(before[key], after[key]) for key in before if key in after]),
+        )
+    return changes
+
+
+def _case_means(cases: Cases, of: Callable[[Attempt], float | None]) -> dict[CaseKey, float]:
+    means = {}
+    for key, trials in cases.items():
+        known = [value for value in map(of, trials) if value is not None]
+        if len(known) == len(trials):
+            means[key] = fmean(known)
+    return means
+
+
+def _shortfall(base: ModelResults, new: ModelResults, paired: int) -> str | None:
+    # Cases that only the new run has take nothing from the comparison, unless the base lost them.
+    due = len(_due(base) if base.complete else _due(base) | _due(new))
+    if paired < MIN_PAIRED_SHARE * due:
+        return f"only {paired} of {due} cases have a verdict in both, and {MIN_PAIRED_SHARE:.0%} must"
+    if paired < MIN_PAIRS:
+        return f"it takes {MIN_PAIRS} paired cases to detect any difference, and there are {paired}"
+    return None
+
+
+def _due(results: ModelResults) -> set[CaseKey]:
+    """The cases that were meant to get a verdict."""
+    planned = {
+        CaseKey(key.suite, key.case_id)
+        for run in results.runs
+        for key in run.manifest.planned
+        if key.model == results.model
+    }
+    counted = by_case(a for a in capability_attempts(results.attempts) if a.status != "skipped")
+    return (planned - by_case(results.attempts).keys()) | counted.keys()
+
+
+def _warnings(base: ModelResults, new: ModelResults) -> Iterator[str]:
+    if base.conditions.toolset != new.conditions.toolset:
+        yield (
+            f"the toolsets differ ({base.conditions.toolset}, {new.conditions.toolset}), "
+            "so this compares tools as well as models"
+        )
+    if {attempt.id for attempt in base.attempts} & {attempt.id for attempt in new.attempts}:
+        yield "base and new hold the same runs of the agent, so only their grading can differ"
+    for side, results in (("base", base), ("new", new)):
+        if results.self_check:
+            yield f"{side} is a self-check, not a model's score"
+        if missing := left_out(results):
+            yield f"{side} has attempts that are left out ({missing})"
+        yield from (f"{side}: {warning}" for warning in results.warnings)

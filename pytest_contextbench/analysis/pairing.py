@@ -1,0 +1,78 @@
+"""Finds the cases on which several results can fairly be set side by side."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pytest_contextbench.analysis.merging import ModelResults
+from pytest_contextbench.analysis.metrics import CaseKey, by_case, capability_attempts, outcomes, zeroed
+from pytest_contextbench.analysis.statistics import Difference, paired_difference
+from pytest_contextbench.records.attempt import Attempt
+
+Cases = dict[CaseKey, list[Attempt]]
+
+
+@dataclass(frozen=True)
+class Pairing:
+    sides: tuple[Cases, ...]
+    """For each of the results, its verdicts on the shared cases."""
+    warnings: tuple[str, ...]
+
+
+def verdicts(results: ModelResults) -> Cases:
+    """What says something about the model: no unit test, no error, and no judge error scored as zero."""
+    return by_case(a for a in capability_attempts(results.attempts) if a.scored and not zeroed(a))
+
+
+def pair(contenders: Sequence[ModelResults]) -> Pairing:
+    sides = [verdicts(results) for results in contenders]
+    edited = _edited_suites(contenders)
+    common = [key for key in sides[0] if all(key in side for side in sides)]
+    shared = [
+        key
+        for key in common
+        if key.suite not in edited or len({(s[key][0].question, s[key][0].expected) for s in sides}) == 1
+    ]
+    warnings = [
+        f"the content of suite {name} differs: a question, the corpus or the rubric" for name in edited
+    ]
+    if reworded := len(common) - len(shared):
+        warnings.append(f"cases left out because the question or its key differs: {reworded}")
+    if len(every := set().union(*sides)) > len(common):
+        warnings.append(
+            f"the cases differ: only the {len(common)} of {len(every)} that each scored are paired"
+        )
+    if len(judges := dict.fromkeys(results.conditions.judge for results in contenders)) > 1:
+        warnings.append(
+            f"the judges differ ({', '.join(judges)}); `contextbench regrade` gives them the same"
+        )
+    return Pairing(tuple({key: side[key] for key in shared} for side in sides), tuple(warnings))
+
+
+def difference(base: Cases, new: Cases) -> Difference:
+    return paired_difference([(outcomes(base[key]), outcomes(new[key])) for key in base])
+
+
+def flatten(cases: Cases) -> list[Attempt]:
+    return [attempt for trials in cases.values() for attempt in trials]
+
+
+def left_out(results: ModelResults) -> str:
+    """The attempts that should have had a verdict and have none to compare."""
+    attempts = capability_attempts(results.attempts)
+    counts = {
+        "errors": sum(attempt.status == "error" for attempt in attempts),
+        "judge errors scored as zero": sum(map(zeroed, attempts)),
+        "unfinished": results.unfinished,
+    }
+    return ", ".join(f"{name}: {count}" for name, count in counts.items() if count)
+
+
+def _edited_suites(contenders: Sequence[ModelResults]) -> list[str]:
+    manifests = [run.manifest for results in contenders for run in results.runs]
+    digests: dict[str, set[str]] = {}
+    for manifest in manifests:
+        for name, suite in manifest.suites.items():
+            digests.setdefault(name, set()).add(suite.digest)
+    return sorted(name for name, seen in digests.items() if len(seen) > 1)

@@ -1,0 +1,221 @@
+"""Every figure for one model, worked out once. Reports lay a scorecard out and compute nothing."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from types import MappingProxyType
+
+from pytest_contextbench.analysis.merging import ModelResults
+from pytest_contextbench.analysis.metrics import (
+    PLUMBING,
+    CaseKey,
+    Metrics,
+    by_case,
+    group_by,
+    measure,
+    outcomes,
+    zeroed,
+)
+from pytest_contextbench.analysis.statistics import Estimate, Outcomes, macro_average, pass_all_k, pass_at_k
+from pytest_contextbench.records.attempt import Attempt
+from pytest_contextbench.records.links import ExperimentLink, read_links
+from pytest_contextbench.records.spend import read_charges
+from pytest_contextbench.records.trajectory import Usage
+
+SELF_CHECK_LABEL = "self-check, not a model's score"
+UNEXPLAINED = "unexplained"
+
+BREAKDOWNS: Mapping[str, Callable[[Attempt], str | None]] = MappingProxyType(
+    {
+        "suite": lambda attempt: attempt.suite,
+        "category": lambda attempt: attempt.category,
+        "tier": lambda attempt: attempt.tier,
+        "question_type": lambda attempt: attempt.question_type,
+        "difficulty": lambda attempt: attempt.difficulty,
+    }
+)
+_DIFFICULTIES = ("easy", "medium", "hard")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trials:
+    """What repeating the cases showed."""
+
+    count: int
+    """The most scored trials of any case, and so the largest k."""
+    by_trial: Mapping[int, Metrics]
+    pass_at_k: Mapping[int, Estimate]
+    """By k. pass@1 is the mean over trials, with each case weighing the same."""
+    pass_all_k: Mapping[int, Estimate]
+    flipping: Mapping[CaseKey, Outcomes]
+    """The cases that both passed and failed."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Spend:
+    """Of every saved attempt, scored or not. A `cost_usd` of None is unknown, and must never read as $0."""
+
+    agent: Usage
+    subagents: Usage
+    judge: Usage
+    total: Usage
+    paid_usd: float | None
+    """The total, and what went on attempts that were cut off, run again or doubled."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scorecard:
+    results: ModelResults
+    """The model, its label and conditions (judge, toolset), its attempts and their trajectories."""
+    overall: Metrics
+    capability: Metrics
+    """Without the unit tests. Its correctness is the micro average over categories."""
+    macro: Estimate | None
+    """The mean correctness of the categories, without the unit tests."""
+    confirmed: Metrics | None
+    """On the questions whose key the audit confirmed. None if no key was audited."""
+    breakdowns: Mapping[str, Mapping[str, Metrics]]
+    """By the names in BREAKDOWNS, then by group."""
+    trials: Trials | None
+    """None unless some case was scored twice."""
+    spend: Spend
+    causes: Mapping[str, int]
+    """Failed attempts by `cause_of`, commonest first."""
+    error_reasons: Mapping[str, int]
+    judge_errors_scored_zero: int
+    ideal_sources: Mapping[str, int]
+    """Scored attempts by where their ideal came from: stated, measured, estimated or none."""
+    warnings: tuple[str, ...]
+    """Why the correctness may mislead. Every report shows them."""
+    notes: tuple[str, ...]
+    """What the ratios and costs rest on. Every report shows them."""
+    experiments: tuple[ExperimentLink, ...]
+    trace_urls: Mapping[str, str]
+    """By attempt id."""
+
+    @property
+    def title(self) -> str:
+        return self.results.label + (f" ({SELF_CHECK_LABEL})" if self.results.self_check else "")
+
+    @property
+    def total(self) -> int:
+        return len(self.results.attempts) + self.results.unfinished
+
+
+def scorecard(results: ModelResults) -> Scorecard:
+    attempts = results.attempts
+    scored = [attempt for attempt in attempts if attempt.scored]
+    categories = group_by((a for a in scored if a.category != PLUMBING), BREAKDOWNS["category"])
+    by_category = [[outcomes(trials) for trials in by_case(group).values()] for group in categories.values()]
+    audited = any(attempt.key_status not in (None, "unplanned") for attempt in attempts)
+    links = [read_links(run.path) for run in results.runs]
+    experiments = (each.experiments.get(results.model) for each in links)
+    spend = _spend(results)
+    return Scorecard(
+        results=results,
+        overall=measure(attempts),
+        capability=measure(attempt for attempt in attempts if attempt.category != PLUMBING),
+        macro=macro_average(by_category) if by_category else None,
+        confirmed=measure(a for a in attempts if a.key_status == "confirmed") if audited else None,
+        breakdowns={name: _breakdown(attempts, label) for name, label in BREAKDOWNS.items()},
+        trials=_trials(attempts),
+        spend=spend,
+        causes=dict(Counter(cause_of(a) for a in scored if a.status == "failed").most_common()),
+        error_reasons=dict(
+            Counter(a.reason or "unknown" for a in attempts if a.status == "error").most_common()
+        ),
+        judge_errors_scored_zero=sum(map(zeroed, attempts)),
+        ideal_sources=dict(Counter(a.ideal_source or "none" for a in scored).most_common()),
+        warnings=(*results.warnings, *_warnings(results)),
+        notes=tuple(_notes(scored, spend)),
+        experiments=tuple(dict.fromkeys(link for link in experiments if link)),
+        trace_urls={attempt_id: url for each in links for attempt_id, url in each.attempts.items()},
+    )
+
+
+def cause_of(failed: Attempt) -> str:
+    """The name under which a failed attempt is counted."""
+    if zeroed(failed):
+        return "judge_error"
+    if failed.cause:
+        return failed.cause.name
+    return UNEXPLAINED if failed.reason is None or failed.reason == "wrong_answer" else failed.reason
+
+
+def _breakdown(attempts: Sequence[Attempt], label: Callable[[Attempt], str | None]) -> dict[str, Metrics]:
+    groups = group_by(attempts, label)
+    return {
+        name: measure(groups[name]) for name in dict.fromkeys([*_DIFFICULTIES, *groups]) if name in groups
+    }
+
+
+def _trials(attempts: Sequence[Attempt]) -> Trials | None:
+    cases = {key: outcomes(trials) for key, trials in by_case(a for a in attempts if a.scored).items()}
+    if (count := max((case.trials for case in cases.values()), default=0)) < 2:
+        return None
+    listed, ks = list(cases.values()), range(1, count + 1)
+    return Trials(
+        count=count,
+        by_trial={trial: measure(group) for trial, group in group_by(attempts, lambda a: a.trial).items()},
+        pass_at_k={k: pass_at_k(listed, k) for k in ks},
+        pass_all_k={k: pass_all_k(listed, k) for k in ks},
+        flipping={key: case for key, case in cases.items() if 0 < case.passes < case.trials},
+    )
+
+
+def _spend(results: ModelResults) -> Spend:
+    saved = [run.attempts[key] for key, run in results.origins.items()]
+    agent = Usage.total(attempt.agent_usage for attempt in saved)
+    subagents = Usage.total(attempt.subagent_usage for attempt in saved)
+    judge = Usage.total(attempt.judge_usage for attempt in saved)
+    total = Usage.total([agent, subagents, judge])
+    return Spend(agent=agent, subagents=subagents, judge=judge, total=total, paid_usd=_paid(results))
+
+
+def _warnings(results: ModelResults) -> Iterator[str]:
+    attempts = results.attempts
+    counts = Counter(attempt.status for attempt in attempts)
+    due = len(attempts) - counts["skipped"] + results.unfinished
+    if errors := counts["error"]:
+        low, high = counts["passed"] / due, 1 - counts["failed"] / due
+        yield (
+            f"{errors} of {due} attempts ended in an error and are left out; "
+            f"with every attempt scored, correctness would be from {low:.1%} to {high:.1%}"
+        )
+    if zeros := sum(map(zeroed, attempts)):
+        yield f"{zeros} of {due} attempts failed only because the judge did (--eval-judge-errors zero)"
+    judges = Counter(
+        a.judge for a in attempts if a.scored and a.judge not in (None, results.conditions.judge)
+    )
+    for judge, count in judges.items():
+        yield f"{count} of {due} attempts were graded by {judge}, not by {results.conditions.judge}"
+
+
+def _notes(scored: Sequence[Attempt], spend: Spend) -> Iterator[str]:
+    of_all = f"of {len(scored)} scored attempts"
+    if estimated := sum(attempt.ideal_source == "estimated" for attempt in scored):
+        yield f"the ideals of {estimated} {of_all} are estimated, so the ratios are rough"
+    with_steps = sum(attempt.ideal_steps is not None for attempt in scored)
+    with_calls = sum(attempt.ideal_tool_calls is not None for attempt in scored)
+    if with_steps < len(scored):
+        yield f"the ratios and the solve rate cover {with_steps} {of_all}; the rest have no ideal"
+    if with_calls < with_steps:
+        yield f"the tool call ratio covers {with_calls} {of_all}; the rest have no ideal number of calls"
+    if spend.total.cost_usd is None:
+        yield "a cost is unknown: a model has no price (give --eval-price), or its provider counted no tokens"
+    elif spend.paid_usd is not None and (extra := spend.paid_usd - spend.total.cost_usd) >= 0.005:
+        yield f"${spend.paid_usd:,.2f} was paid in all, ${extra:,.2f} of it for attempts cut off or run again"
+
+
+def _paid(results: ModelResults) -> float | None:
+    paid = 0.0
+    for run in results.runs:
+        charged = Usage.total(c.usage for c in read_charges(run.path) if c.model == results.model).cost_usd
+        saved = Usage.total(a.usage for a in run.attempts.values() if a.model == results.model).cost_usd
+        if charged is None or saved is None:
+            return None
+        # A regraded run holds answers that another run paid for.
+        paid += max(charged, saved)
+    return paid

@@ -1,0 +1,1 @@
+"""Other tools' formats and services: LangSmith and Harbor."""

@@ -1,0 +1,1 @@
+"""Chat models: providers, their errors, retries, and the scripted self-checks."""

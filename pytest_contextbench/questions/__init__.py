@@ -1,1 +1,0 @@
-"""Questions that carry their proof: corpus tables, query plans, the solver, the audit and the generator."""

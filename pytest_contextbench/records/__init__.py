@@ -1,0 +1,1 @@
+"""What is stored: attempts, trajectories, the run directory and prices."""

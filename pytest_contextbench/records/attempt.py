@@ -1,0 +1,160 @@
+"""The one record of the product: one case, one model, one trial."""
+
+from __future__ import annotations
+
+from datetime import UTC, datetime
+from hashlib import sha256
+from typing import Any, Literal, NamedTuple, Self
+from uuid import uuid4
+
+from pydantic import BaseModel, Field
+
+from pytest_contextbench.records.trajectory import Trajectory, Usage, all_calls, all_steps
+from pytest_contextbench.suites.case import Ideal, IdealSource
+
+SELF_CHECKS = ("reference", "idle")
+"""Scripted models. What they score says something about the evals, and nothing about any model."""
+
+CATEGORIES = (
+    "file_operations",
+    "retrieval",
+    "tool_use",
+    "memory",
+    "conversation",
+    "summarization",
+    "unit_tests",
+)
+
+Status = Literal["passed", "failed", "error", "skipped", "ungraded"]
+Reason = Literal[
+    # The model's doing, so `failed`.
+    "wrong_answer",
+    "assertion",
+    "refusal",
+    "no_answer",
+    "answer_too_long",
+    "step_limit",
+    "time_limit",
+    "context_overflow",
+    # Not its doing, so `error`. (`judge` is `failed` under --eval-judge-errors zero.)
+    "provider",
+    "judge",
+    "agent",
+    "setup",
+    "crash",
+]
+KeyStatus = Literal["confirmed", "ambiguous", "wrong", "unplanned"]
+
+
+class Key(NamedTuple):
+    """Identifies an attempt within a run."""
+
+    model: str
+    suite: str
+    case_id: str
+    trial: int
+
+
+class Cause(BaseModel, frozen=True):
+    """Why an attempt failed, worked out from its plan and trajectory."""
+
+    name: str
+    summary: str
+    details: list[str] = Field(default_factory=list)
+
+
+class Attempt(BaseModel, frozen=True):
+    id: str = Field(default_factory=lambda: str(uuid4()))
+    """Names one run of the agent, and its trajectory. Grading again keeps it; running again does not."""
+    model: str
+    suite: str
+    case_id: str
+    trial: int = 1
+    test_name: str = ""
+    kind: Literal["case", "python"] = "case"
+
+    category: str
+    tier: str = "baseline"
+    question_type: str | None = None
+    difficulty: str | None = None
+    question: str = ""
+    expected: str | None = None
+    rubric_vars: dict[str, Any] = Field(default_factory=dict)
+    key_status: KeyStatus | None = None
+    key_note: str = ""
+    """What the audit has to say about a disputed key."""
+
+    status: Status = "ungraded"
+    reason: Reason | None = None
+    message: str = ""
+    """Why it was not a pass, where the rationale does not say."""
+    cause: Cause | None = None
+    answer: str | None = None
+    score: float | None = None
+    judge: str | None = None
+    rationale: str = ""
+
+    started_at: datetime = Field(default_factory=lambda: datetime.now(UTC))
+    duration_s: float = 0.0
+    """Running and grading, with retries and without queueing."""
+    latency_s: float = 0.0
+    """The agent alone, less the time lost to provider faults."""
+    time_limit_s: float | None = None
+    prompt_digest: str | None = None
+    """Of the system prompt that the agent sent, which can change without its module doing so."""
+    steps: int = 0
+    tool_calls: int = 0
+    ideal_steps: int | None = None
+    ideal_tool_calls: int | None = None
+    ideal_latency_s: float | None = None
+    ideal_source: IdealSource | None = None
+
+    agent_usage: Usage = Usage()
+    subagent_usage: Usage = Usage()
+    judge_usage: Usage = Usage()
+
+    @property
+    def key(self) -> Key:
+        return Key(self.model, self.suite, self.case_id, self.trial)
+
+    @property
+    def scored(self) -> bool:
+        return self.status in ("passed", "failed")
+
+    @property
+    def awaits_grade(self) -> bool:
+        """The agent's work is saved and paid for; only the verdict is missing."""
+        return self.status == "ungraded" or (self.status == "error" and self.reason == "judge")
+
+    @property
+    def usage(self) -> Usage:
+        return Usage.total([self.agent_usage, self.subagent_usage, self.judge_usage])
+
+    def but(self, **changes: Any) -> Self:
+        return self.model_copy(update=changes)
+
+    def with_ideal(self, ideal: Ideal | None) -> Self:
+        return self.but(
+            ideal_steps=ideal and ideal.steps,
+            ideal_tool_calls=ideal and ideal.tool_calls,
+            ideal_latency_s=ideal and ideal.seconds,
+            ideal_source=ideal and ideal.source,
+        )
+
+    def with_work(self, trajectory: Trajectory, seconds: float) -> Self:
+        main, prompt = trajectory.steps, trajectory.system_prompt.encode(errors="replace")
+        delegated = [sub for step in main for call in step.tool_calls for sub in all_steps(call.steps)]
+        return self.but(
+            latency_s=seconds,
+            prompt_digest=sha256(prompt).hexdigest()[:16] if main else None,
+            steps=len(main) + len(delegated),
+            tool_calls=len(all_calls(main)),
+            agent_usage=Usage.total(step.usage for step in main),
+            subagent_usage=Usage.total(step.usage for step in delegated),
+        )
+
+    def failed(self, reason: Reason, message: str) -> Self:
+        return self.but(status="failed", score=0.0, reason=reason, message=message)
+
+    def errored(self, reason: Reason, message: str) -> Self:
+        return self.but(status="error", score=None, reason=reason, message=message)

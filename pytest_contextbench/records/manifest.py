@@ -1,0 +1,93 @@
+"""What a run was asked to do, and under which conditions."""
+
+from __future__ import annotations
+
+from datetime import UTC, datetime
+from typing import Any, Literal
+from uuid import uuid4
+
+from pydantic import BaseModel, Field
+
+from pytest_contextbench.records.attempt import Key
+
+FORMAT_VERSION = 1
+
+JudgeErrors = Literal["error", "zero"]
+
+
+class Conditions(BaseModel, frozen=True):
+    """All that can change one model's score, apart from the suites. Transport settings are left out."""
+
+    model_kwargs: dict[str, Any] = Field(default_factory=dict)
+    agent: str | None = None
+    agent_digest: str | None = None
+    toolset: str = "files"
+    judge: str
+    judge_errors: JudgeErrors = "error"
+    max_steps: int
+
+    def differences(self, other: Conditions) -> list[str]:
+        found = [
+            f"{name.replace('_', ' ')}: {getattr(self, name)!r} against {getattr(other, name)!r}"
+            for name in Conditions.model_fields
+            if name != "agent_digest" and getattr(self, name) != getattr(other, name)
+        ]
+        if self.agent == other.agent and self.agent_digest != other.agent_digest:
+            found.append(f"agent: the source of {self.agent} differs")
+        return found
+
+
+class SuiteInfo(BaseModel, frozen=True):
+    digest: str
+    rubric: str | None = None
+    """Kept so that saved answers can be graded again without the suite. None for Python evals."""
+
+
+class Shard(BaseModel, frozen=True):
+    number: int
+    of: int
+    selection: str
+    """A digest of all that was selected before the split. Shards of one run agree on it."""
+
+
+class Manifest(BaseModel, frozen=True):
+    format_version: int = FORMAT_VERSION
+    id: str = Field(default_factory=lambda: str(uuid4()))
+    created_at: datetime = Field(default_factory=lambda: datetime.now(UTC))
+    sdk_version: str
+    """The version of deepagents."""
+    experiment: str | None = None
+    shard: Shard | None = None
+    models: dict[str, Conditions]
+    suites: dict[str, SuiteInfo]
+    planned: list[Key]
+
+    def differences(self, other: Manifest) -> list[str]:
+        """Why `other` cannot carry on this run. Empty if it can."""
+        found = []
+        if set(self.models) != set(other.models):
+            found.append(f"model: {', '.join(self.models)} against {', '.join(other.models)}")
+        for model in self.models.keys() & other.models.keys():
+            found += self.models[model].differences(other.models[model])
+        found += self.changed_suites(other)
+        if self.sdk_version != other.sdk_version:
+            found.append(f"agent: deepagents {self.sdk_version} against {other.sdk_version}")
+        if self.shard != other.shard:
+            ours, theirs = (f"{s.number}/{s.of}" if s else "none" for s in (self.shard, other.shard))
+            found.append(
+                f"shard: {ours} against {theirs}"
+                + (", with other evals or trials selected" if ours == theirs else "")
+            )
+        return list(dict.fromkeys(found))
+
+    def changed_suites(self, other: Manifest) -> list[str]:
+        return [
+            f"suite content: {name} differs"
+            for name in sorted(self.suites.keys() & other.suites.keys())
+            if self.suites[name].digest != other.suites[name].digest
+        ]
+
+    def extended_by(self, other: Manifest) -> Manifest:
+        """A resumed run may select more cases or trials than the first did."""
+        planned = list(dict.fromkeys([*self.planned, *other.planned]))
+        return self.model_copy(update={"suites": self.suites | other.suites, "planned": planned})

@@ -1,0 +1,120 @@
+"""Writes a run directory so that a crash at any moment leaves it readable."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from pytest_contextbench.errors import UserError
+from pytest_contextbench.records.attempt import Attempt
+from pytest_contextbench.records.manifest import Manifest
+from pytest_contextbench.records.saved_run import (
+    ATTEMPTS,
+    MANIFEST,
+    TRAJECTORIES,
+    SavedRun,
+    read_run,
+    trajectory_path,
+)
+from pytest_contextbench.records.spend import SPEND, Charge
+
+_LOCK = ".lock"
+_RESERVE = ".reserve"
+_RESERVE_BYTES = 4 * 2**20
+
+
+class RunWriter:
+    """The only writer of its directory, until closed."""
+
+    def __init__(self, path: Path, manifest: Manifest, *, resume: bool) -> None:
+        self.path = path
+        self.disk_error: OSError | None = None
+        """Set once a write has failed, even if the reserve then made room for it."""
+        self._lock = FileLock(path / _LOCK, thread_local=False)
+        try:
+            _refuse_foreign_folder(path)
+            (path / TRAJECTORIES).mkdir(parents=True, exist_ok=True)
+            self._lock.acquire(blocking=False)
+            self.earlier = self._open(manifest, resume=resume)
+            """The run as it stood when opened."""
+        except Timeout:
+            raise UserError(f"another run is writing to {path}; wait for it, or use another folder") from None
+        except OSError as error:
+            self.close()
+            raise UserError(f"cannot write the run directory {path}: {error.strerror}") from None
+        except UserError:
+            self.close()
+            raise
+
+    def _open(self, manifest: Manifest, *, resume: bool) -> SavedRun:
+        run = SavedRun(self.path, manifest, {})
+        if (self.path / MANIFEST).exists():
+            if not resume:
+                raise UserError(f"{self.path} already holds a run; add --eval-resume, or use another folder")
+            run = read_run(self.path)
+            if differences := run.manifest.differences(manifest):
+                raise UserError(f"cannot resume {self.path} (saved against now): {'; '.join(differences)}")
+            run = SavedRun(self.path, run.manifest.extended_by(manifest), run.attempts, run.warnings)
+        # Given up when the disk fills, so that the attempts then in flight can still be saved.
+        # Random bytes, because a compressing file system would set nothing aside for zeros.
+        (self.path / _RESERVE).write_bytes(os.urandom(_RESERVE_BYTES))
+        write_whole(self.path / MANIFEST, run.manifest.model_dump_json())
+        return run
+
+    def save(self, attempt: Attempt, trajectory_json: str | None = None) -> None:
+        """Raises OSError only if the record is not on disk. On a full disk, the trajectory gives way."""
+        if trajectory_json is not None and self.disk_error is None:
+            with suppress(OSError):
+                self._write(lambda: write_whole(trajectory_path(self.path, attempt), trajectory_json))
+        self._write(lambda: _append(self.path / ATTEMPTS, attempt.model_dump_json(), sync=True))
+
+    def add_spend(self, charge: Charge) -> None:
+        self._write(lambda: _append(self.path / SPEND, charge.model_dump_json(), sync=False))
+
+    def _write(self, write: Callable[[], None]) -> None:
+        try:
+            write()
+        except OSError as error:
+            self.disk_error = error
+            (self.path / _RESERVE).unlink(missing_ok=True)
+            write()
+
+    def close(self) -> None:
+        if self._lock.is_locked:
+            (self.path / _RESERVE).unlink(missing_ok=True)
+            self._lock.release()
+
+
+def write_whole(path: Path, text: str) -> None:
+    """Replace the file with all of `text`, or leave it as it was."""
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        with partial.open("wb") as file:
+            file.write(text.encode())
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _append(path: Path, line: str, *, sync: bool) -> None:
+    with path.open("a+b") as file:
+        file.seek(max(file.tell() - 1, 0))
+        # A torn line must not swallow the one after it.
+        start = b"" if file.read(1) in (b"", b"\n") else b"\n"
+        file.write(start + line.encode() + b"\n")
+        file.flush()
+        if sync:
+            os.fsync(file.fileno())
+
+
+def _refuse_foreign_folder(path: Path) -> None:
+    if path.is_dir() and not (path / MANIFEST).exists():
+        others = [p.name for p in path.iterdir() if not p.name.startswith(".") and p.name != TRAJECTORIES]
+        if others:
+            raise UserError(f"{path} holds other files ({others[0]}) and no run; use a new or empty folder")

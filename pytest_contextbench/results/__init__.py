@@ -1,1 +1,0 @@
-"""The attempt record, the run directory, and every number computed from them."""

@@ -1,0 +1,1 @@
+"""Runs attempts: the lifecycle, the scheduler, claims and the budget."""

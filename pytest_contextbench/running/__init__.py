@@ -1,1 +1,0 @@
-"""Models, workspaces and agents: one attempt from start to end."""

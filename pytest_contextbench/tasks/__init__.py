@@ -1,0 +1,1 @@
+"""Things to attempt. Each kind of task has a folder."""

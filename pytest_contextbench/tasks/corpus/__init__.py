@@ -1,0 +1,1 @@
+"""Questions about a corpus, with their plans, audit, generator, reference route and causes of failure."""

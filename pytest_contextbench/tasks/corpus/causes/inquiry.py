@@ -1,0 +1,138 @@
+"""Weighs the evidence on one failed attempt, and names the first cause that it bears out."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from pathlib import Path
+
+from pytest_contextbench.analysis.scorecard import UNEXPLAINED, cause_of
+from pytest_contextbench.grading.rules import grade_by_rules
+from pytest_contextbench.records.attempt import Attempt, Cause
+from pytest_contextbench.records.trajectory import Trajectory
+from pytest_contextbench.suites.case import ANSWER_FILE, CORPUS_DIR, Case, Suite
+from pytest_contextbench.suites.corpus import Corpus
+from pytest_contextbench.tasks.corpus.audit import Audit
+from pytest_contextbench.tasks.corpus.causes.answers import giving, slips_made, states_key
+from pytest_contextbench.tasks.corpus.causes.chain import chain_lines, file_lines
+from pytest_contextbench.tasks.corpus.causes.looks import Looks
+from pytest_contextbench.tasks.corpus.causes.slips import Slip
+from pytest_contextbench.tasks.corpus.causes.truncation import cut_off, needed_by_key, needed_by_plan
+from pytest_contextbench.tasks.corpus.known import plan_of
+from pytest_contextbench.tasks.corpus.outcomes import Outcome
+from pytest_contextbench.tasks.corpus.plans import Find, Plan, PlanError, files_of, walk
+
+_NO_SLIP = "No known slip accounts for this answer."
+
+
+def explained(
+    attempt: Attempt,
+    load: Callable[[], Trajectory | None] = lambda: None,
+    case: Case | None = None,
+    corpus: Corpus | None = None,
+) -> Attempt:
+    """The attempt with its cause, and otherwise the same. `load` gives its trajectory. Never raises."""
+    # A Python eval's assertion speaks for itself, and a judge's fault is not the model's.
+    if attempt.status != "failed" or attempt.reason in ("assertion", "judge"):
+        return attempt
+    cause = Cause(name=cause_of(attempt.but(cause=None)), summary=attempt.message or _NO_SLIP)
+    try:
+        if attempt.kind == "case" and (trajectory := load()) is not None:
+            cause = _Inquiry(attempt, trajectory, case, corpus).cause(otherwise=cause)
+    except Exception as error:
+        cause = cause.model_copy(update={"details": [f"The search for a cause broke off: {error!r}"[:300]]})
+    return attempt.but(cause=cause)
+
+
+class _Inquiry:
+    def __init__(
+        self, attempt: Attempt, trajectory: Trajectory, case: Case | None, corpus: Corpus | None
+    ) -> None:
+        self._attempt = attempt
+        self._key, self._answer = attempt.expected or "", attempt.answer or ""
+        self._closing = trajectory.turns[-1].answer if trajectory.turns else ""
+        self._corpus = corpus.files if corpus else {}
+        self._route = _route(case, corpus) if case and corpus else None
+        self._slip: Slip | None = None
+        anchors = []
+        if self._route:
+            plan = self._route[0]
+            self._needed = list(files_of(plan))
+            anchors = [
+                value for step in walk(plan.steps) if isinstance(step, Find) for _, value in step.where
+            ]
+        else:
+            names = (name.removeprefix(f"{CORPUS_DIR}/") for name in (case.required_files if case else ()))
+            self._needed = [name for name in dict.fromkeys(names) if name in self._corpus]
+        # A slip can start from everyone, and so read a file that the plan does not.
+        watched = self._corpus if self._route else self._needed or self._corpus
+        self._looks = Looks(trajectory, watched, anchors)
+
+    def cause(self, otherwise: Cause) -> Cause:
+        found: dict[str, str] = {}
+        for name, summary in self._findings():
+            found.setdefault(name, summary)
+        (name, summary), *others = found.items() or [(otherwise.name, otherwise.summary)]
+        if self._route:
+            plan, right, audit = self._route
+            chain = chain_lines(plan, right, audit.tables, self._looks, self._slip)
+        else:
+            chain = file_lines(self._needed, self._looks)
+        also = [f"Also fits {other}: {text}" for other, text in others]
+        return Cause(name=name, summary=summary, details=chain + also)
+
+    def _findings(self) -> Iterator[tuple[str, str]]:
+        """In order of precedence. With none, the attempt is counted under the way that it ended."""
+        reason, question = self._attempt.reason, self._attempt.question
+        if reason not in ("wrong_answer", "no_answer"):
+            return
+        by_rules = grade_by_rules(question, self._key, self._answer).score
+        if by_rules == 1.0:
+            yield UNEXPLAINED, "The answer seems to give the key, so read the judge's rationale."
+            return
+        # A message that repeats the wrong answer mentions the key only as a rival.
+        repeats = self._answer.strip() and self._answer.strip().casefold() in self._closing.casefold()
+        if not repeats and states_key(self._closing, question, self._key):
+            yield "answer_in_message", f"The closing message gives the key, but {ANSWER_FILE} does not."
+        elif by_rules > 0.0:
+            yield "refusal", "The agent declined to answer."
+        elif reason == "wrong_answer":
+            yield from self._slips()
+            yield from self._gaps()
+
+    def _slips(self) -> Iterator[tuple[str, str]]:
+        if self._route:
+            made = slips_made(self._answer, self._attempt.question, *self._route, self._looks)
+            self._slip = next(iter(made), None)
+            yield from ((slip.name, f"This is the answer {slip.text}.") for slip in made)
+
+    def _gaps(self) -> Iterator[tuple[str, str]]:
+        if unread := self._looks.untouched(self._needed):
+            listed = ", ".join(unread[:5]) + (f" and {len(unread) - 5} more" if len(unread) > 5 else "")
+            yield "unread_file", f"The agent never read {listed}, which the question needs."
+        if self._route:
+            plan, right, audit = self._route
+            lines = needed_by_plan(plan, right, audit.tables)
+        else:
+            files = {name: self._corpus[name] for name in self._looks.at}
+            lines = needed_by_key(self._key, files, self._looks, required=bool(self._needed))
+        if account := cut_off(lines, self._looks):
+            yield "cut_off_result", account
+
+
+def _route(case: Case, corpus: Corpus) -> tuple[Plan, Outcome, Audit] | None:
+    """The plan, and its outcome under the reading that gives the key or else under the default one."""
+    try:
+        if (plan := plan_of(case)) is None:
+            return None
+        audit = _audit_of(corpus)
+        readings = audit.readings(plan)
+    except PlanError:
+        return None
+    return plan, (giving(case.ground_truth, case.question, readings, audit) or readings)[0], audit
+
+
+@lru_cache(maxsize=8)
+def _audit_of(corpus: Corpus) -> Audit:
+    """For its parsed tables and its index of names, which every failure on this corpus shares."""
+    return Audit(Suite(name="", dataset=Path(), cases=(), corpus=corpus, rubric="", digest=""))

@@ -1,0 +1,47 @@
+"""The causes of a saved run's answers, when they are graded again."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from pytest_contextbench.errors import UserError
+from pytest_contextbench.records.attempt import Attempt, Cause
+from pytest_contextbench.records.saved_run import SavedRun
+from pytest_contextbench.suites.case import Suite
+from pytest_contextbench.suites.loading import find_suite
+from pytest_contextbench.tasks.corpus.causes.inquiry import explained
+
+_NO_SUITE = "Its suite is not in this folder as it was in the run, so only the closing message was checked."
+
+
+class SavedCauses:
+    def __init__(self, run: SavedRun, root: Path) -> None:
+        """`root` is where pytest's root directory is taken to be."""
+        self._run = run
+        self._root = root
+        self._suites: dict[str, Suite | None] = {}
+
+    def of(self, wrong: Attempt) -> Cause | None:
+        """`wrong` is one of the run's attempts, which a new judge has found wrong."""
+        earlier = self._run.attempts.get(wrong.key, wrong)
+        # A cause rests on the answer and the trajectory, and neither changes with the judge.
+        if earlier.reason == "wrong_answer" and earlier.cause:
+            return earlier.cause
+        suite = self._suite(wrong)
+        case = next((case for case in suite.cases if case.id == wrong.case_id), None) if suite else None
+        corpus = suite.corpus if suite else None
+        cause = explained(wrong, lambda: self._run.trajectory(earlier), case, corpus).cause
+        if cause and case is None:
+            return cause.model_copy(update={"details": [*cause.details, _NO_SUITE]})
+        return cause
+
+    def _suite(self, attempt: Attempt) -> Suite | None:
+        if attempt.suite not in self._suites:
+            try:
+                suite = find_suite(str(self._root / attempt.test_name.partition("::")[0]), self._root)
+            except (UserError, OSError):
+                self._suites[attempt.suite] = None
+            else:
+                unchanged = suite.digest == self._run.manifest.suites[attempt.suite].digest
+                self._suites[attempt.suite] = suite if unchanged else None
+        return self._suites[attempt.suite]

@@ -1,0 +1,111 @@
+"""Builds the files of a whole suite, in memory."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
+from importlib.metadata import version
+from random import Random
+from typing import TypeVar
+
+import tomli_w
+
+from pytest_contextbench.errors import UserError
+from pytest_contextbench.suites.loading import BUILTIN_DIR
+from pytest_contextbench.suites.text import read_text
+from pytest_contextbench.tasks.corpus.generation.drafting import Drafter
+from pytest_contextbench.tasks.corpus.generation.population import make_corpus
+from pytest_contextbench.tasks.corpus.generation.recipe import Recipe
+from pytest_contextbench.tasks.corpus.generation.trails import DeadEndError
+from pytest_contextbench.tasks.corpus.generation.vetting import (
+    difficulty,
+    every_part_matters,
+    sole_outcome,
+    substance,
+)
+from pytest_contextbench.tasks.corpus.generation.wording import word
+from pytest_contextbench.tasks.corpus.notation import plan_json
+from pytest_contextbench.tasks.corpus.outcomes import Outcome
+from pytest_contextbench.tasks.corpus.plans import Compare, Plan, files_of
+from pytest_contextbench.tasks.corpus.tables import Tables
+
+T = TypeVar("T")
+
+DATASET = "questions.jsonl"
+SUITE_FILE = "generated.eval.toml"
+_DRAFTS_OF_A_QUESTION = 3_000
+
+
+def generate(recipe: Recipe) -> dict[str, bytes]:
+    """Contents by relative path. The suite file, which makes pytest collect the rest, comes last."""
+    corpus = make_corpus(recipe.people, recipe.random("corpus"))
+    records = _Examiner(recipe, Tables(corpus)).records()
+    versions = ", ".join(f"{package} {version(package)}" for package in ("pytest-contextbench", "faker"))
+    settings = tomli_w.dumps({"name": recipe.name, "dataset": DATASET, "category": "retrieval"})
+    return {
+        **{f"files/{name}": content for name, content in corpus.items()},
+        DATASET: "".join(json.dumps(record) + "\n" for record in records).encode(),
+        "rubric.txt": read_text(BUILTIN_DIR / "rubric.txt").encode(),
+        SUITE_FILE: f"# Made with {versions} by:\n#   {recipe.command}\n{settings}".encode(),
+    }
+
+
+class _Examiner:
+    """Sets the questions, and keeps the rules that hold across them."""
+
+    def __init__(self, recipe: Recipe, tables: Tables) -> None:
+        self._recipe = recipe
+        self._tables = tables
+        self._drafter = Drafter(tables, recipe.random("plans"), recipe.hops)
+        self._asked: set[Hashable] = set()
+        self._keys: Counter[str] = Counter()
+
+    def records(self) -> Iterator[dict[str, object]]:
+        types = _evenly(list(self._drafter.types), self._recipe.random("types"))
+        sides = _evenly((0, 1), self._recipe.random("sides"))
+        words = self._recipe.random("words")
+        for _ in range(self._recipe.questions):
+            question_type = next(types)
+            plan, outcome = self._question(question_type)
+            if isinstance(step := plan.steps[0], Compare):
+                winning = [side[-1].people for side in outcome.trace[0].inner].index(outcome.people)
+                if winning != next(sides):
+                    plan = Plan((replace(step, chains=step.chains[::-1]),))
+            tags = {
+                "question_type": question_type,
+                "difficulty": difficulty(plan),
+                "required_files": files_of(plan),
+                "plan": plan_json(plan),
+            }
+            yield {"input": word(plan, words), "ground_truth": outcome.answer, "agent_args": {"extra": tags}}
+
+    def _question(self, question_type: str) -> tuple[Plan, Outcome]:
+        repeated = overused = 0
+        for _ in range(_DRAFTS_OF_A_QUESTION):
+            try:
+                plan = self._drafter.types[question_type]()
+            except DeadEndError:
+                continue
+            if not (outcome := sole_outcome(plan, self._tables)):
+                continue
+            if (asked := substance(plan, outcome)) in self._asked:
+                repeated += 1
+            elif self._keys[outcome.answer] >= self._recipe.uses_of_a_key:
+                overused += 1
+            elif every_part_matters(plan, outcome.answer, self._tables):
+                self._asked.add(asked)
+                self._keys[outcome.answer] += 1
+                return plan, outcome
+        wanted = f"with {self._recipe.key_rule}" if overused > repeated else "that are distinct and fair"
+        raise UserError(
+            f"{self._recipe.people:,} people are too few for {self._recipe.questions:,} questions {wanted}: "
+            f"{question_type} ran out after {len(self._asked):,} in all; raise --people, or ask for fewer"
+        )
+
+
+def _evenly(options: Sequence[T], rng: Random) -> Iterator[T]:
+    """Round after round of the options, each round shuffled, so that any first part is balanced too."""
+    while True:
+        yield from rng.sample(options, len(options))

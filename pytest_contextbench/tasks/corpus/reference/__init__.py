@@ -1,0 +1,1 @@
+"""The reference model's route through a question, and its size."""

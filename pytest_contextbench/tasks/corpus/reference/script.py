@@ -1,0 +1,86 @@
+"""The scripts that `--model reference` follows on a case. They get its plan, and never its key or corpus."""
+
+from __future__ import annotations
+
+import json
+import shlex
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
+
+from pytest_contextbench.models.scripted import Script
+from pytest_contextbench.suites.case import ANSWER_FILE, CORPUS_DIR
+from pytest_contextbench.tasks.corpus.audit import NOBODY
+from pytest_contextbench.tasks.corpus.notation import plan_json
+from pytest_contextbench.tasks.corpus.plans import PEOPLE, Plan, PlanError, columns_needed, file_of, files_of
+from pytest_contextbench.tasks.corpus.reference.reading import FileReading, StuckError
+from pytest_contextbench.tasks.corpus.solver import solve
+from pytest_contextbench.tasks.corpus.tables import Tables
+from pytest_contextbench.tasks.python.api import Call, call
+
+Results = Sequence[tuple[Call, str]]
+
+DONE = f"The answer is in {ANSWER_FILE}."
+_PROGRAM = Path(__file__).with_name("program.py")
+
+
+def reference_script(plan: Plan, *, shell: bool) -> Script:
+    return partial(_next_step, plan, shell)
+
+
+def fields_by_file(plan: Plan) -> dict[str, tuple[str, ...]]:
+    columns = columns_needed(plan)
+    return {
+        file_of(table): tuple(sorted(field for name, field in columns if name == table and field))
+        for table, _ in columns
+    }
+
+
+def _next_step(plan: Plan, shell: bool, messages: Sequence[BaseMessage]) -> str | Sequence[Call]:
+    outputs = {m.tool_call_id: str(m.text) for m in messages if isinstance(m, ToolMessage)}
+    results = [
+        (Call(made["name"], made["args"]), outputs.get(made["id"] or "", ""))
+        for message in messages
+        if isinstance(message, AIMessage)
+        for made in message.tool_calls
+    ]
+    try:
+        return (_with_shell if shell else _with_files)(plan, results)
+    except (StuckError, PlanError) as error:
+        return f"I cannot follow the plan: {error}."
+
+
+def _with_files(plan: Plan, results: Results) -> str | Sequence[Call]:
+    if not results:
+        return [call("ls", path=CORPUS_DIR)]
+    if results[-1][0].name == "write_file":
+        return DONE
+    _check_listed(plan, results[0][1])
+    readings = {
+        file: FileReading(f"{CORPUS_DIR}/{file}", fields, results)
+        for file, fields in fields_by_file(plan).items()
+    }
+    if calls := [each for reading in readings.values() for each in reading.next_calls()]:
+        return calls
+    # A total needs no names.
+    seen = {file_of(PEOPLE): b""} | {file: reading.text() for file, reading in readings.items()}
+    return [call("write_file", file_path=ANSWER_FILE, content=solve(plan, Tables(seen)).answer or NOBODY)]
+
+
+def _with_shell(plan: Plan, results: Results) -> str | Sequence[Call]:
+    if not results:
+        return [call("execute", command=f"head -v -n 10 {CORPUS_DIR}/*")]
+    if len(results) > 1:
+        return DONE
+    _check_listed(plan, results[0][1])
+    arguments = shlex.join([CORPUS_DIR, ANSWER_FILE, json.dumps(plan_json(plan))])
+    program = _PROGRAM.read_text(encoding="utf-8")
+    return [call("execute", command=f"python3 - {arguments} <<'PROGRAM'\n{program}PROGRAM")]
+
+
+def _check_listed(plan: Plan, listing: str) -> None:
+    for file in files_of(plan):
+        if f"{CORPUS_DIR}/{file}" not in listing:
+            raise StuckError(f"the listing of {CORPUS_DIR} does not show {file}")

@@ -1,0 +1,1 @@
+"""Evals written as Python functions."""

@@ -1,0 +1,71 @@
+"""What a Python eval writes and gets back."""
+
+from __future__ import annotations
+
+from collections.abc import Generator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+from pytest_contextbench.records.trajectory import Step, ToolCall, Turn, all_calls
+
+
+@dataclass(frozen=True)
+class Call:
+    name: str
+    args: Mapping[str, Any]
+
+
+IdealStep = str | Call | Sequence[Call]
+
+
+def call(tool: str, /, **args: Any) -> Call:
+    """One tool call in an ideal trajectory."""
+    return Call(tool, args)
+
+
+class _Ready:
+    """Already finished, so an async test may `await` it or not."""
+
+    def __await__(self) -> Generator[None, None, Self]:
+        yield from ()
+        return self
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Run(_Ready):
+    """What the agent did. `turns` has the answer, files, steps and interrupts of each turn."""
+
+    turns: Sequence[Turn]
+
+    @property
+    def answer(self) -> str:
+        """The last closing message."""
+        return self.turns[-1].answer
+
+    @property
+    def files(self) -> dict[str, str]:
+        """The files afterwards, by absolute path."""
+        return self.turns[-1].files
+
+    @property
+    def steps(self) -> list[Step]:
+        """The main agent's model calls. A subagent's are in the `steps` of the call that started it."""
+        return [step for turn in self.turns for step in turn.steps]
+
+    def calls(self, *tools: str) -> list[ToolCall]:
+        """The calls of these tools, or of any, in order and with those of subagents."""
+        return [made for made in all_calls(self.steps) if not tools or made.name in tools]
+
+    def __repr__(self) -> str:
+        return f"Run(answer={self.answer!r}, steps={len(self.steps)})"
+
+
+@dataclass(frozen=True)
+class Verdict(_Ready):
+    """A model judge's verdict. It is true if the text meets every criterion."""
+
+    score: float
+    rationale: str
+
+    def __bool__(self) -> bool:
+        return self.score >= 1.0

@@ -1,0 +1,1 @@
+"""The files and sandboxes that an agent works in."""
