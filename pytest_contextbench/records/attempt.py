@@ -1,7 +1,8 @@
-"""The one record of the product: one case, one model, one trial."""
+"""The one record of the product: one task, one variant, one trial."""
 
 from __future__ import annotations
 
+import json
 from datetime import UTC, datetime
 from hashlib import sha256
 from typing import Any, Literal, NamedTuple, Self
@@ -67,11 +68,14 @@ class Attempt(BaseModel, frozen=True):
     id: str = Field(default_factory=lambda: str(uuid4()))
     """Names one run of the agent, and its trajectory. Grading again keeps it; running again does not."""
     model: str
+    """The variant's name, which is the model's spec unless a variants file gave it another."""
+    model_spec: str = Field(default_factory=lambda given: given.get("model"))
     suite: str
     case_id: str
     trial: int = 1
     test_name: str = ""
-    kind: Literal["case", "python"] = "case"
+    kind: str = "case"
+    """The kind of task, for people who read the records. No code depends on it."""
 
     category: str
     tier: str = "baseline"
@@ -102,6 +106,10 @@ class Attempt(BaseModel, frozen=True):
     time_limit_s: float | None = None
     prompt_digest: str | None = None
     """Of the system prompt that the agent sent, which can change without its module doing so."""
+    tools_digest: str | None = None
+    """Of the tool definitions that the agent sent. Format 1 did not record them."""
+    custom_agent: bool = False
+    """The task added to the variant's agent or built its own, so the prompt and tools are partly the task's."""
     steps: int = 0
     tool_calls: int = 0
     ideal_steps: int | None = None
@@ -120,6 +128,11 @@ class Attempt(BaseModel, frozen=True):
     @property
     def scored(self) -> bool:
         return self.status in ("passed", "failed")
+
+    @property
+    def has_key(self) -> bool:
+        """The answer is graded against a key, so any judge can grade it again without the task."""
+        return self.expected is not None
 
     @property
     def awaits_grade(self) -> bool:
@@ -142,11 +155,12 @@ class Attempt(BaseModel, frozen=True):
         )
 
     def with_work(self, trajectory: Trajectory, seconds: float) -> Self:
-        main, prompt = trajectory.steps, trajectory.system_prompt.encode(errors="replace")
+        main, tools = trajectory.steps, json.dumps([tool.model_dump() for tool in trajectory.tools])
         delegated = [sub for step in main for call in step.tool_calls for sub in all_steps(call.steps)]
         return self.but(
             latency_s=seconds,
-            prompt_digest=sha256(prompt).hexdigest()[:16] if main else None,
+            prompt_digest=text_digest(trajectory.system_prompt) if main else None,
+            tools_digest=text_digest(tools) if trajectory.tools else None,
             steps=len(main) + len(delegated),
             tool_calls=len(all_calls(main)),
             agent_usage=Usage.total(step.usage for step in main),
@@ -158,3 +172,10 @@ class Attempt(BaseModel, frozen=True):
 
     def errored(self, reason: Reason, message: str) -> Self:
         return self.but(status="error", score=None, reason=reason, message=message)
+
+    def skipped(self, message: str) -> Self:
+        return self.but(status="skipped", message=message)
+
+
+def text_digest(text: str) -> str:
+    return sha256(text.encode(errors="replace")).hexdigest()[:16]

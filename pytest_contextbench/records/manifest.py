@@ -10,17 +10,23 @@ from pydantic import BaseModel, Field
 
 from pytest_contextbench.records.attempt import Key
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 JudgeErrors = Literal["error", "zero"]
 
 
 class Conditions(BaseModel, frozen=True):
-    """All that can change one model's score, apart from the suites. Transport settings are left out."""
+    """All that can change one variant's score, apart from the suites. Transport settings are left out."""
 
+    model_spec: str | None = None
+    """None where the variant's name is the spec."""
     model_kwargs: dict[str, Any] = Field(default_factory=dict)
     agent: str | None = None
     agent_digest: str | None = None
+    agent_kwargs: dict[str, Any] = Field(default_factory=dict)
+    system_prompt_digest: str | None = None
+    """Of the variant's `system_prompt_file`."""
+    context: dict[str, Any] | None = None
     toolset: str = "files"
     judge: str
     judge_errors: JudgeErrors = "error"
@@ -30,10 +36,12 @@ class Conditions(BaseModel, frozen=True):
         found = [
             f"{name.replace('_', ' ')}: {getattr(self, name)!r} against {getattr(other, name)!r}"
             for name in Conditions.model_fields
-            if name != "agent_digest" and getattr(self, name) != getattr(other, name)
+            if not name.endswith("_digest") and getattr(self, name) != getattr(other, name)
         ]
         if self.agent == other.agent and self.agent_digest != other.agent_digest:
             found.append(f"agent: the source of {self.agent} differs")
+        if self.system_prompt_digest != other.system_prompt_digest:
+            found.append("system prompt: the text of system_prompt_file differs")
         return found
 
 
@@ -41,6 +49,13 @@ class SuiteInfo(BaseModel, frozen=True):
     digest: str
     rubric: str | None = None
     """Kept so that saved answers can be graded again without the suite. None for Python evals."""
+    sources: dict[str, str] | None = None
+    """The digests of the project's other files that a suite of Python evals depends on, by relative path."""
+
+    def changed_sources(self, other: SuiteInfo) -> list[str]:
+        if self.sources is None or other.sources is None:
+            return []
+        return sorted({path for path, _ in self.sources.items() ^ other.sources.items()})
 
 
 class Shard(BaseModel, frozen=True):
@@ -48,6 +63,17 @@ class Shard(BaseModel, frozen=True):
     of: int
     selection: str
     """A digest of all that was selected before the split. Shards of one run agree on it."""
+
+
+class Invocation(BaseModel, frozen=True):
+    """One command that wrote to the run: the first, or a resume."""
+
+    started_at: datetime = Field(default_factory=lambda: datetime.now(UTC))
+    git_commit: str | None = None
+    git_dirty: bool | None = None
+    """Whether a tracked file differed from the commit."""
+    concurrency: int
+    """Attempts in flight in each process."""
 
 
 class Manifest(BaseModel, frozen=True):
@@ -58,7 +84,10 @@ class Manifest(BaseModel, frozen=True):
     """The version of deepagents."""
     experiment: str | None = None
     shard: Shard | None = None
+    invocations: list[Invocation] = Field(default_factory=list)
+    """Format 1 did not record them."""
     models: dict[str, Conditions]
+    """By the variant's name."""
     suites: dict[str, SuiteInfo]
     planned: list[Key]
 
@@ -81,13 +110,21 @@ class Manifest(BaseModel, frozen=True):
         return list(dict.fromkeys(found))
 
     def changed_suites(self, other: Manifest) -> list[str]:
-        return [
-            f"suite content: {name} differs"
-            for name in sorted(self.suites.keys() & other.suites.keys())
-            if self.suites[name].digest != other.suites[name].digest
-        ]
+        found = []
+        for name in sorted(self.suites.keys() & other.suites.keys()):
+            if self.suites[name].digest != other.suites[name].digest:
+                found.append(f"suite content: {name} differs")
+            elif changed := self.suites[name].changed_sources(other.suites[name]):
+                found.append(f"suite content: {name} depends on {', '.join(changed)}, which changed")
+        return found
 
     def extended_by(self, other: Manifest) -> Manifest:
         """A resumed run may select more cases or trials than the first did."""
-        planned = list(dict.fromkeys([*self.planned, *other.planned]))
-        return self.model_copy(update={"suites": self.suites | other.suites, "planned": planned})
+        return self.model_copy(
+            update={
+                "format_version": other.format_version,
+                "invocations": [*self.invocations, *other.invocations],
+                "suites": self.suites | other.suites,
+                "planned": list(dict.fromkeys([*self.planned, *other.planned])),
+            }
+        )

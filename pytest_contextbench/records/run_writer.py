@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from filelock import FileLock, Timeout
 from pytest_contextbench.errors import UserError
 from pytest_contextbench.records.attempt import Attempt
 from pytest_contextbench.records.manifest import Manifest
+from pytest_contextbench.records.migrations import without_misnamed_keys
 from pytest_contextbench.records.saved_run import (
     ATTEMPTS,
     MANIFEST,
@@ -56,9 +57,10 @@ class RunWriter:
             if not resume:
                 raise UserError(f"{self.path} already holds a run; add --eval-resume, or use another folder")
             run = read_run(self.path)
-            if differences := run.manifest.differences(manifest):
+            saved = without_misnamed_keys(run.manifest, run.attempts, manifest.planned)
+            if differences := _without_unused_sources(saved, run.attempts.values()).differences(manifest):
                 raise UserError(f"cannot resume {self.path} (saved against now): {'; '.join(differences)}")
-            run = SavedRun(self.path, run.manifest.extended_by(manifest), run.attempts, run.warnings)
+            run = SavedRun(self.path, saved.extended_by(manifest), run.attempts, run.warnings)
         # Given up when the disk fills, so that the attempts then in flight can still be saved.
         # Random bytes, because a compressing file system would set nothing aside for zeros.
         (self.path / _RESERVE).write_bytes(os.urandom(_RESERVE_BYTES))
@@ -87,6 +89,16 @@ class RunWriter:
         if self._lock.is_locked:
             (self.path / _RESERVE).unlink(missing_ok=True)
             self._lock.release()
+
+
+def _without_unused_sources(manifest: Manifest, attempts: Iterable[Attempt]) -> Manifest:
+    """A suite with no result yet has none that could be stale, so its broken fixture may be mended."""
+    used = {attempt.suite for attempt in attempts if attempt.scored}
+    suites = {
+        name: info if name in used else info.model_copy(update={"sources": None})
+        for name, info in manifest.suites.items()
+    }
+    return manifest.model_copy(update={"suites": suites})
 
 
 def write_whole(path: Path, text: str) -> None:

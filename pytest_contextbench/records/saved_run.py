@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from pytest_contextbench.errors import UserError, describe_invalid
 from pytest_contextbench.records.attempt import Attempt, Key
 from pytest_contextbench.records.manifest import FORMAT_VERSION, Manifest
+from pytest_contextbench.records.migrations import migrate
 from pytest_contextbench.records.trajectory import Trajectory
 
 MANIFEST = "run.json"
@@ -33,17 +34,16 @@ class SavedRun:
 
 def read_run(path: Path) -> SavedRun:
     manifest = _read_manifest(path)
-    attempts: dict[Key, Attempt] = {}
+    records = []
     warnings = []
     for number, line in enumerate(_lines(path / ATTEMPTS), 1):
         try:
-            attempt = Attempt.model_validate_json(line)
+            records.append(Attempt.model_validate_json(line))
         except ValidationError:
             if line.strip():
                 warnings.append(f"{path / ATTEMPTS}:{number} is torn or damaged, and was left out")
-        else:
-            attempts[attempt.key] = attempt
-    return SavedRun(path, manifest, attempts, tuple(warnings))
+    manifest, records = migrate(manifest, records)
+    return SavedRun(path, manifest, {attempt.key: attempt for attempt in records}, tuple(warnings))
 
 
 def find_runs(paths: list[Path]) -> list[SavedRun]:

@@ -68,9 +68,21 @@ class Turn(BaseModel):
     """What the agent paused to ask approval for."""
 
 
+class ToolDefinition(BaseModel, frozen=True):
+    """A tool as the model was told of it."""
+
+    name: str
+    description: str = ""
+    parameters: dict[str, Any] = Field(default_factory=dict)
+
+
 class Trajectory(BaseModel):
     system_prompt: str = ""
+    tools: list[ToolDefinition] = Field(default_factory=list)
+    """Those of the main agent's first model call."""
     turns: list[Turn] = Field(default_factory=list)
+    output: dict[str, str] = Field(default_factory=dict)
+    """What the attempt printed or logged beside others, and the traceback of a Python eval that failed."""
     replayable: bool = False
     """For a Python eval: the turns hold all that its assertions can see, so a resumed run may reuse them."""
 

@@ -1,0 +1,47 @@
+"""Reads format 1 as format 2. The files themselves are never rewritten, apart from run.json on a resume.
+
+Format 2 mostly adds keys, which have defaults. But format 1 took the dashes off both ends of a Python
+eval's parameter id, so that `test_sign[-1]` was saved as `test_sign[1]`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from pytest_contextbench.records.attempt import Attempt, Key
+from pytest_contextbench.records.manifest import Manifest
+
+
+def migrate(manifest: Manifest, records: list[Attempt]) -> tuple[Manifest, list[Attempt]]:
+    """A run that was resumed holds records of both formats."""
+    migrated = [_migrated(record) for record in records]
+    if manifest.format_version == 1:
+        keys = {old.key: new.key for old, new in zip(records, migrated, strict=True)}
+        manifest = manifest.model_copy(update={"planned": [keys.get(key, key) for key in manifest.planned]})
+    return manifest, migrated
+
+
+def without_misnamed_keys(manifest: Manifest, recorded: Collection[Key], planned: list[Key]) -> Manifest:
+    """Drop what format 1 planned under a wrong id and never ran, now that `planned` has the right one."""
+    if manifest.format_version > 1:
+        return manifest
+    misnamed = {key._replace(case_id=_id_in_format_1(key.case_id)) for key in planned} - set(planned)
+    kept = [key for key in manifest.planned if key in recorded or key not in misnamed]
+    return manifest.model_copy(update={"planned": kept})
+
+
+def _migrated(record: Attempt) -> Attempt:
+    if "model_spec" in record.model_fields_set or record.kind != "python":
+        return record
+    name = record.test_name.partition("::")[2]
+    ids = (
+        name.replace(f"[{start}-", "[", 1) for start in (f"{record.model}-trial{record.trial}", record.model)
+    )
+    case_id = next((each for each in ids if _id_in_format_1(each) == record.case_id), record.case_id)
+    return record.but(case_id=case_id, custom_agent=True)
+
+
+def _id_in_format_1(case_id: str) -> str:
+    function, _, parameters = case_id.partition("[")
+    stripped = parameters.removesuffix("]").strip("-")
+    return f"{function}[{stripped}]" if stripped else function
