@@ -6,7 +6,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from pytest_contextbench.tasks.python.api import Run, Verdict, call
+    from pytest_contextbench.models.script import call
+    from pytest_contextbench.tasks.python.api import Run, Verdict
 
 __all__ = ["Run", "Verdict", "call"]
 
@@ -14,5 +15,6 @@ __all__ = ["Run", "Verdict", "call"]
 def __getattr__(name: str) -> object:
     # pytest imports this package in every project that has it installed, so nothing loads until asked for.
     if name in __all__:
-        return getattr(import_module("pytest_contextbench.tasks.python.api"), name)
+        module = "models.script" if name == "call" else "tasks.python.api"
+        return getattr(import_module(f"{__name__}.{module}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,4 +1,4 @@
-"""The error that users see as a message instead of a traceback."""
+"""The errors that users see as a message instead of a traceback."""
 
 from __future__ import annotations
 
@@ -10,6 +10,14 @@ if TYPE_CHECKING:
 
 class UserError(Exception):
     """Something the user can mend. The message names the cause and, where there is one, the cure."""
+
+
+class CannotRunError(Exception):
+    """This eval cannot run with this model, agent or judge. It is skipped, with the message as the reason."""
+
+
+class RunStoppedError(Exception):
+    """The run is stopping. The attempt gets no verdict, and --eval-resume takes it up."""
 
 
 def describe_invalid(error: ValidationError) -> str:

@@ -24,16 +24,19 @@ _OURS = re.compile(
 )
 
 
-@pytest.fixture(autouse=True)
-def _loopback_only(request):
-    """No test sees the developer's keys or can reach a real service."""
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item):
+    """No test sees the developer's keys or can reach a real service.
+
+    As an autouse fixture, this would make the shipped evals run one at a time.
+    """
     with pytest.MonkeyPatch.context() as patch:
-        if not request.path.is_relative_to(EVALS):
+        if not item.path.is_relative_to(EVALS):
             for name in list(filter(_OURS.match, os.environ)):
                 patch.delenv(name)
             for name in _MODEL_ENDPOINTS + _OTHER_ENDPOINTS:
                 patch.setenv(name, NOWHERE)
-        yield
+        return (yield)
 
 
 @pytest.fixture(scope="session")
@@ -46,7 +49,7 @@ def real_data():
 
 
 @pytest.fixture
-def provider(_loopback_only, monkeypatch):
+def provider(monkeypatch):
     """The provider double. By default its agent answers the questions of `project.suite()` rightly."""
     with Provider() as server:
         server.agent = answering(lambda request: f"owner-{number_in(request)}")

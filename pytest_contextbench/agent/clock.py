@@ -1,4 +1,4 @@
-"""The time that an agent has worked: not waiting between turns, and not lost to provider faults."""
+"""The time that an agent has worked: without waits between turns, or time lost to provider errors."""
 
 from __future__ import annotations
 

@@ -1,44 +1,99 @@
-"""Lets a recorder see the model calls that a test makes without `run_agent`."""
+"""Knows which attempt the running code belongs to, so that its model calls and its output are recorded there.
+
+It takes two tricks: a stand-in for a ContextVar, and a patch that carries the attempt into new threads.
+tests/contracts/test_current_attempt.py checks what they rely on.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
+from threading import Thread
 from typing import Any, cast
+from unittest.mock import patch
 
 import langsmith
 from langchain_core.tracers.context import register_configure_hook
 
-from pytest_contextbench.agent.recorder import Recorder
+from pytest_contextbench.agent.recorder import OPEN_TURN, Recorder
+
+_RECORDER: ContextVar[Recorder | None] = ContextVar("recorder", default=None)
 
 
-class _Slot:
-    """Reads like a context variable, but is the same in every thread and task.
+class _CurrentRecorder:
+    """LangChain calls `get` as it would a ContextVar's, and adds the result to the callbacks of each run."""
 
-    A test's threads inherit no context, and an event loop that outlives a test keeps that test's. One slot
-    is enough, as no other attempt is in flight in this process while a Python test runs.
-    """
-
-    recorder: Recorder | None = None
+    exclusive: Recorder | None = None
 
     def get(self) -> Recorder | None:
-        return self.recorder
+        return self.exclusive or _RECORDER.get()
 
 
 @cache
-def _slot() -> _Slot:
-    """LangChain adds what this holds to the callbacks of whatever it runs."""
-    slot = _Slot()
-    register_configure_hook(cast("Any", slot), inheritable=True)
-    return slot
+def _current() -> _CurrentRecorder:
+    current = _CurrentRecorder()
+    register_configure_hook(cast("Any", current), inheritable=True)
+    return current
+
+
+def concurrent_recorder() -> Recorder | None:
+    """The recorder of the calling code's attempt, unless that attempt has the process to itself."""
+    return None if _current().exclusive else _RECORDER.get()
 
 
 @contextmanager
-def watched_by(recorder: Recorder) -> Iterator[None]:
-    _slot().recorder = recorder
+def recording(recorder: Recorder) -> Iterator[None]:
+    """Record the model calls of this context, and of the tasks and threads that it starts."""
+    _current()
+    token = _RECORDER.set(recorder)
+    try:
+        # Traces are sent from the saved trajectory instead, so that LangSmith can never slow an attempt.
+        with langsmith.tracing_context(enabled=False):
+            yield
+    finally:
+        _RECORDER.reset(token)
+
+
+@contextmanager
+def recording_everything(recorder: Recorder) -> Iterator[None]:
+    """For an attempt that runs alone. It also reaches threads and event loops that are older than the attempt."""
+    _current().exclusive = recorder
     try:
         with langsmith.tracing_context(enabled=False):
             yield
     finally:
-        _slot().recorder = None
+        _current().exclusive = None
+
+
+@contextmanager
+def threads_inherit_attempt() -> Iterator[None]:
+    """Python gives a thread an empty context, so its model calls would otherwise go uncounted."""
+    start, submit = Thread.start, ThreadPoolExecutor.submit
+
+    def start_in_attempt(thread: Thread) -> None:
+        if _RECORDER.get() or OPEN_TURN.get():
+            thread.run = _in_this_attempt(thread.run)  # type: ignore[method-assign]
+        start(thread)
+
+    def submit_in_attempt(pool: ThreadPoolExecutor, function: Any, /, *args: Any, **kwargs: Any) -> Any:
+        return submit(pool, _in_this_attempt(function), *args, **kwargs)
+
+    with (
+        patch.object(Thread, "start", start_in_attempt),
+        patch.object(ThreadPoolExecutor, "submit", submit_in_attempt),
+    ):
+        yield
+
+
+def _in_this_attempt(function: Callable[..., Any]) -> Callable[..., Any]:
+    recorder, turn = _RECORDER.get(), OPEN_TURN.get()
+
+    def run(*args: Any, **kwargs: Any) -> Any:
+        _RECORDER.set(recorder)
+        OPEN_TURN.set(turn)
+        return function(*args, **kwargs)
+
+    return run

@@ -1,4 +1,4 @@
-"""Builds the agent under test: a plain Deep Agent, or the user's own."""
+"""Builds a variant's agent: a plain Deep Agent, or the user's own."""
 
 from __future__ import annotations
 
@@ -7,7 +7,6 @@ import hashlib
 import importlib
 import inspect
 import weakref
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -16,60 +15,48 @@ from deepagents.backends.protocol import BackendProtocol
 from langchain_core.language_models import BaseChatModel
 from langgraph.pregel import Pregel
 
-from pytest_contextbench.errors import UserError
-from pytest_contextbench.models.scripted import CannotRunError
+from pytest_contextbench.agent.variant import Variant
+from pytest_contextbench.errors import CannotRunError, UserError
+from pytest_contextbench.importing import import_factory
 
 Agent = Pregel[Any, Any, Any, Any]
 
 
-def import_factory(spec: str, flag: str) -> Callable[..., Any]:
-    """The function that `MODULE:FACTORY` names."""
-    module_name, _, name = spec.partition(":")
-    if not name or not all(part.isidentifier() for part in module_name.split(".")):
-        raise UserError(f"{flag} {spec}: write it as MODULE:FACTORY, such as my_app.agent:build")
-    try:
-        module = importlib.import_module(module_name)
-    except (Exception, SystemExit) as error:
-        raise UserError(
-            f"{flag} {spec}: cannot import {module_name}: {type(error).__name__}: {error}"
-        ) from None
-    factory = getattr(module, name, None)
-    if isinstance(factory, Pregel):
-        raise UserError(f"{flag} {spec}: {name} is already built; name a function that builds it")
-    if inspect.iscoroutinefunction(factory):
-        raise UserError(f"{flag} {spec}: {name} is async; name a plain function")
-    if not callable(factory):
-        raise UserError(f"{flag} {spec}: {module_name} has no function named {name}")
-    return factory  # type: ignore[no-any-return]
-
-
 class AgentFactory:
-    def __init__(self, spec: str | None) -> None:
-        self._label = f"--eval-agent {spec}" if spec else "create_deep_agent"
-        self._factory = import_factory(spec, "--eval-agent") if spec else create_deep_agent
+    def __init__(self, variant: Variant) -> None:
+        spec = variant.agent
+        setting = "--eval-agent" if variant.name == variant.model_spec else f"{variant.name}'s agent"
+        self._label = f"{setting} {spec or 'create_deep_agent'}"
+        self._factory = import_factory(spec, setting) if spec else create_deep_agent
+        self._options = dict(variant.agent_kwargs)
+        if variant.system_prompt is not None:
+            self._options["system_prompt"] = variant.system_prompt
+        if missing := self._not_taken(self._options):
+            raise UserError(f"{self._label} does not take {missing}, which the variant gives")
         self.digest: str | None = None
         """Of the factory's module, so that a run is not resumed across a change of prompt."""
         if spec and (file := importlib.import_module(spec.partition(":")[0]).__file__):
             self.digest = hashlib.sha256(Path(file).read_bytes().replace(b"\r\n", b"\n")).hexdigest()
 
     def build(self, model: BaseChatModel, backend: BackendProtocol, **extras: Any) -> Agent:
-        """`extras` are what one eval adds: tools, memory and so on."""
-        parameters = inspect.signature(self._factory).parameters
-        takes_any = any(p.kind is p.VAR_KEYWORD for p in parameters.values())
-        if not takes_any and (missing := sorted(extras.keys() - parameters.keys())):
-            raise CannotRunError(f"this eval needs {', '.join(missing)}, which {self._label} does not take")
-        # An agent that ignores either would get a score that is not the model's. These copies work as the
-        # originals do, and outlive the call only if the agent holds them.
-        lent: dict[str, Any] = {
+        """`extras` are what one eval adds to the variant's own options: tools, memory and so on."""
+        if missing := self._not_taken(extras):
+            raise CannotRunError(f"this eval needs {missing}, which {self._label} does not take")
+        options = copy.deepcopy(self._options)
+        options |= {name: _joined(options.get(name), extra) for name, extra in extras.items()}
+        # An agent that ignores its model or its backend would get a score that is not the model's. So the
+        # factory gets copies, which are freed as it returns unless the agent holds them.
+        # tests/contracts/test_unused_arguments.py checks what this relies on.
+        copies: dict[str, Any] = {
             "model": model.model_copy(update={"tags": _Tags(model.tags or ())}),
             "backend": copy.copy(backend),
         }
-        held_model, held_backend = weakref.ref(lent["model"].tags), weakref.ref(lent["backend"])
+        held_model, held_backend = weakref.ref(copies["model"].tags), weakref.ref(copies["backend"])
         try:
-            built = self._factory(**lent, **extras)
+            built = self._factory(**copies, **options)
         except (Exception, SystemExit) as error:
             raise UserError(f"{self._label} raised {type(error).__name__}: {error}") from error
-        lent.clear()
+        copies.clear()
         agent = checked_agent(built, f"{self._label} returned")
         cure = "pass it on, as in create_deep_agent(model, backend=backend)"
         if held_model() is None:
@@ -78,9 +65,23 @@ class AgentFactory:
             raise UserError(f"{self._label} does not use its backend, so it would find no files; {cure}")
         return agent
 
+    def _not_taken(self, options: dict[str, Any]) -> str:
+        parameters = inspect.signature(self._factory).parameters
+        takes_any = any(p.kind is p.VAR_KEYWORD for p in parameters.values())
+        return "" if takes_any else ", ".join(sorted(options.keys() - parameters.keys()))
+
 
 class _Tags(list[str]):
-    """Takes a weak reference, and is shared by any copy that a factory makes of its model."""
+    """Unlike a list it takes a weak reference, and any copy that a factory makes of its model shares it."""
+
+
+def _joined(own: Any, added: Any) -> Any:
+    """An eval's option adds to the variant's, or two variants would be the same agent on that eval."""
+    if isinstance(own, str) and isinstance(added, str):
+        return f"{own}\n\n{added}"
+    if isinstance(own, list):
+        return [*own, *added]
+    return {**own, **added} if isinstance(own, dict) else added
 
 
 def checked_agent(agent: object, origin: str) -> Agent:

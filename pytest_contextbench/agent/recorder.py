@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any, Literal
 from uuid import UUID
 
 from langchain_core.callbacks import BaseCallbackHandler
@@ -12,57 +15,94 @@ from langchain_core.exceptions import ModelAPIError
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
 from langchain_core.outputs import ChatGeneration, LLMResult
 
-from pytest_contextbench.agent.limits import Meter
-from pytest_contextbench.models.provider_errors import models_doing
+from pytest_contextbench.agent.limits import Limiter
+from pytest_contextbench.errors import CannotRunError
+from pytest_contextbench.models.provider_errors import failure_reason
 from pytest_contextbench.models.replies import ending_of, hour_long_writes, usage_of
-from pytest_contextbench.models.scripted import CannotRunError
-from pytest_contextbench.records.trajectory import Step, ToolCall, Trajectory, Turn
+from pytest_contextbench.models.tool_definitions import tool_definitions
+from pytest_contextbench.records.trajectory import Step, ToolCall, ToolDefinition, Trajectory, Turn
 from pytest_contextbench.workspace.sandbox.limits import SandboxError
 
 
+@dataclass(eq=False)
+class RecordedTurn:
+    turn: Turn
+    origin: Literal["run_turn", "graph", "model"]
+    """The last two are a graph or a bare model that the task's own code invoked."""
+    system_prompt: str = ""
+    tools: list[ToolDefinition] = field(default_factory=list)
+
+
+@dataclass(eq=False)
+class _Scope:
+    """Where the steps of a LangChain run and of its children belong."""
+
+    conversation: Hashable = None
+    """Providers reuse the ids of tool calls, so an id is unique only within this."""
+    recorded: RecordedTurn | None = None
+    caller: ToolCall | None = None
+
+
+OPEN_TURN: ContextVar[_Scope | None] = ContextVar("open_turn", default=None)
+
+
 class Recorder(BaseCallbackHandler):
-    """Watches one attempt, and puts each model call to its meter first."""
+    """Records one attempt, and asks its limiter before each model call."""
 
     run_inline = True
     raise_error = True
 
-    def __init__(self, meter: Meter) -> None:
-        self.meter = meter
-        self.trajectory = Trajectory()
-        self.sandbox_fault: SandboxError | None = None
+    def __init__(self, limiter: Limiter) -> None:
+        self.limiter = limiter
+        self.turns: list[RecordedTurn] = []
+        self.output: defaultdict[str, list[str]] = defaultdict(list)
+        """Pieces of text, by the stream that they were written to."""
+        self.sandbox_error: SandboxError | None = None
         """Kept because the agent may swallow it, and then answer wrongly through no fault of its own."""
         self.stalls = 0
         """Calls in a row that ran past the attempt's time limit and then failed."""
-        self._clock = meter.clock
-        self._in_turn = False
-        self._callers: dict[UUID, ToolCall | None] = {}
-        """For each open run, the tool call that it is inside."""
+        self.call_was_cancelled = False
+        self._clock = limiter.clock
+        self._open_turns: set[_Scope] = set()
+        self._scopes: dict[UUID, _Scope] = {}
         self._steps: dict[UUID, Step] = {}
-        self._calls: dict[tuple[int, str | None], ToolCall] = {}
-        """By caller and id, as providers reuse ids across conversations."""
-        self._faults: dict[UUID | None, BaseException] = {}
+        self._calls: dict[tuple[Hashable, str | None], ToolCall] = {}
+        self._provider_errors: dict[UUID | None, BaseException] = {}
 
     @property
-    def fault(self) -> BaseException | None:
-        """A provider's fault that no retry made good, even if the agent swallowed it."""
-        return next(iter(self._faults.values()), None)
+    def provider_error(self) -> BaseException | None:
+        """One that no retry made good, even if the agent swallowed it."""
+        return next(iter(self._provider_errors.values()), None)
 
     @property
     def longest_wait(self) -> float:
-        """How long the oldest model call that never came back had been out."""
-        return max((self._clock.now() - step.start_s for step in self._steps.values()), default=0.0)
+        """How long the oldest model call that has not come back has been out."""
+        return max((self._clock.now() - step.start_s for step in list(self._steps.values())), default=0.0)
+
+    def trajectory(self, turns: Sequence[RecordedTurn]) -> Trajectory:
+        return Trajectory(
+            system_prompt=next((each.system_prompt for each in turns if each.system_prompt), ""),
+            tools=next((each.tools for each in turns if each.tools), []),
+            turns=[each.turn for each in turns],
+            output={stream: "".join(pieces) for stream, pieces in list(self.output.items())},
+        )
 
     @contextmanager
-    def turn(self, prompt: str) -> Iterator[Turn]:
-        turn = Turn(prompt=prompt)
-        self.trajectory.turns.append(turn)
-        self._in_turn = True
+    def turn(self, prompt: str, conversation: str) -> Iterator[Turn]:
+        """Several may be open at once, each in its own thread or asyncio task."""
+        recorded = RecordedTurn(Turn(prompt=prompt), "run_turn")
+        scope = _Scope(conversation, recorded)
+        self.turns.append(recorded)
+        self._open_turns.add(scope)
         self._clock.start()
+        token = OPEN_TURN.set(scope)
         try:
-            yield turn
+            yield recorded.turn
         finally:
-            self._clock.stop()
-            self._in_turn = False
+            OPEN_TURN.reset(token)
+            self._open_turns.remove(scope)
+            if not self._open_turns:
+                self._clock.stop()
 
     def on_chain_start(self, *_: Any, run_id: UUID, parent_run_id: UUID | None = None, **kwargs: Any) -> None:
         self._enter(run_id, parent_run_id)
@@ -70,16 +110,8 @@ class Recorder(BaseCallbackHandler):
     def on_chain_end(self, *_: Any, run_id: UUID, **kwargs: Any) -> None:
         self._leave(run_id)
 
-    def on_chain_error(self, *_: Any, run_id: UUID, **kwargs: Any) -> None:
-        self._leave(run_id)
-
-    def on_retriever_start(
-        self, *_: Any, run_id: UUID, parent_run_id: UUID | None = None, **kwargs: Any
-    ) -> None:
-        self._enter(run_id, parent_run_id)
-
-    def on_retriever_end(self, *_: Any, run_id: UUID, **kwargs: Any) -> None:
-        self._leave(run_id)
+    on_retriever_start = on_chain_start
+    on_chain_error = on_retriever_end = on_retriever_error = on_chain_end
 
     def on_chat_model_start(
         self,
@@ -91,14 +123,20 @@ class Recorder(BaseCallbackHandler):
         metadata: dict[str, Any] | None = None,
         **kwargs: Any,
     ) -> None:
-        metadata = metadata or {}
-        self._faults.pop(parent_run_id, None)
-        self._note_inputs(messages[0], self._callers.get(parent_run_id) if parent_run_id else None)
-        self.meter.admit()
-        self._enter(run_id, parent_run_id)
+        metadata, sent, scope = metadata or {}, messages[0], self._scope_under(parent_run_id)
+        self._provider_errors.pop(parent_run_id, None)
+        recorded = scope.recorded = scope.recorded or self._own_turn(sent[-1], "langgraph_node" in metadata)
+        if scope.caller is None:
+            if not recorded.system_prompt and isinstance(sent[0], SystemMessage):
+                recorded.system_prompt = str(sent[0].text)
+            recorded.tools = recorded.tools or tool_definitions(kwargs.get("invocation_params") or {})
+        self._note_results(sent, scope)
+        self.limiter.count_step()
+        self._clock.start()
+        self._scopes[run_id] = scope
         self._steps[run_id] = Step(
             is_summary=metadata.get("lc_source") == "summarization",
-            model=self.meter.model_called(metadata.get("ls_provider"), metadata.get("ls_model_name")),
+            model=self.limiter.spec_of(metadata.get("ls_provider"), metadata.get("ls_model_name")),
             start_s=self._clock.now(),
         )
 
@@ -109,17 +147,17 @@ class Recorder(BaseCallbackHandler):
         reply = generation.message if isinstance(generation, ChatGeneration) else None
         if not isinstance(reply, AIMessage) or (ending := ending_of(reply)) == "broken":
             if isinstance(reply, AIMessage) and (usage := usage_of(reply)).input_tokens:
-                self.meter.charge(step.model, usage)
-            # Raised from inside the call, so that it is retried like any other fault of the provider.
+                self.limiter.charge(step.model, usage)
+            # Raised from inside the call, so that it is retried like any other error of the provider.
             error = ModelAPIError("the provider answered 200 with a failure in place of a reply")
             self.on_llm_error(error, run_id=run_id, parent_run_id=kwargs.get("parent_run_id"))
             raise error
         del self._steps[run_id]
         self.stalls = 0
-        caller = self._callers.get(run_id)
+        scope = self._scopes[run_id]
         step.seconds = self._clock.now() - step.start_s
         step.text, step.ending = str(reply.text), ending
-        step.usage = self.meter.charge(step.model, usage_of(reply), hour_long_writes(reply))
+        step.usage = self.limiter.charge(step.model, usage_of(reply), hour_long_writes(reply))
         asked = [(c["id"], ToolCall(name=c["name"], args=c["args"])) for c in reply.tool_calls]
         asked += [
             (c["id"], ToolCall(name=c["name"] or "", args={"unparsed": c["args"]}, is_error=True))
@@ -128,8 +166,9 @@ class Recorder(BaseCallbackHandler):
         for call_id, call in asked:
             call.start_s = self._clock.now()
             step.tool_calls.append(call)
-            self._calls[id(caller), call_id] = call
-        (caller or self.trajectory.turns[-1]).steps.append(step)
+            self._calls[scope.conversation, call_id] = call
+        assert scope.recorded is not None
+        (scope.caller or scope.recorded.turn).steps.append(step)
         self._leave(run_id)
 
     def on_llm_error(
@@ -137,18 +176,20 @@ class Recorder(BaseCallbackHandler):
     ) -> None:
         if (step := self._steps.pop(run_id, None)) is None:
             return
-        self.meter.withdraw()
-        if isinstance(error, Exception) and not isinstance(error, CannotRunError) and not models_doing(error):
-            self._faults[parent_run_id] = error
-            self.stalls += self.meter.seconds_left <= 0
+        self.limiter.uncount_step()
+        if not isinstance(error, Exception):
+            self.call_was_cancelled = True
+        elif not isinstance(error, CannotRunError) and not failure_reason(error):
+            self._provider_errors[parent_run_id] = error
+            self.stalls += self.limiter.seconds_left <= 0
             self._clock.stop(as_of=step.start_s)
         self._leave(run_id)
 
     def on_tool_start(self, *_: Any, run_id: UUID, parent_run_id: UUID | None = None, **kwargs: Any) -> None:
-        caller = self._enter(run_id, parent_run_id)
-        if call := self._calls.get((id(caller), kwargs.get("tool_call_id"))):
+        scope = self._enter(run_id, parent_run_id)
+        if call := self._calls.get((scope.conversation, kwargs.get("tool_call_id"))):
             call.start_s = self._clock.now()
-            self._callers[run_id] = call
+            self._scopes[run_id] = _Scope(id(call), scope.recorded, call)
 
     def on_tool_end(self, output: Any, *, run_id: UUID, parent_run_id: UUID | None = None, **_: Any) -> None:
         if call := self._finish_call(run_id, parent_run_id):
@@ -161,42 +202,49 @@ class Recorder(BaseCallbackHandler):
         self, error: BaseException, *, run_id: UUID, parent_run_id: UUID | None = None, **_: Any
     ) -> None:
         if isinstance(error, SandboxError):
-            self.sandbox_fault = error
+            self.sandbox_error = error
         if call := self._finish_call(run_id, parent_run_id):
             call.result, call.is_error = f"{type(error).__name__}: {error}", True
 
     def _finish_call(self, run_id: UUID, parent_run_id: UUID | None) -> ToolCall | None:
-        call = self._callers.get(run_id)
+        scope = self._scopes.get(run_id)
         self._leave(run_id)
-        # A tool that another tool invoked is no call of the model's.
-        if call is None or (parent_run_id and call is self._callers.get(parent_run_id)):
+        # A tool that another tool invoked was not called by the model.
+        if scope is None or scope.caller is None or scope is self._scope_under(parent_run_id):
             return None
-        call.seconds = self._clock.now() - call.start_s
-        return call
+        scope.caller.seconds = self._clock.now() - scope.caller.start_s
+        return scope.caller
 
-    def _enter(self, run_id: UUID, parent_run_id: UUID | None) -> ToolCall | None:
+    def _scope_under(self, parent_run_id: UUID | None) -> _Scope:
+        return (self._scopes.get(parent_run_id) if parent_run_id else None) or OPEN_TURN.get() or _Scope()
+
+    def _enter(self, run_id: UUID, parent_run_id: UUID | None) -> _Scope:
         self._clock.start()
-        caller = self._callers[run_id] = self._callers.get(parent_run_id) if parent_run_id else None
-        return caller
+        scope = self._scopes[run_id] = self._scope_under(parent_run_id)
+        return scope
 
     def _leave(self, run_id: UUID) -> None:
-        self._callers.pop(run_id, None)
-        if not self._callers and not self._in_turn:
+        self._scopes.pop(run_id, None)
+        if not self._scopes and not self._open_turns:
             self._clock.stop()
 
-    def _note_inputs(self, messages: Sequence[BaseMessage], caller: ToolCall | None) -> None:
-        turns = self.trajectory.turns
-        # An eval that calls its own agent opens no turn, so each new message of its own stands for one.
-        if not turns or (not self._in_turn and caller is None and isinstance(messages[-1], HumanMessage)):
-            turns.append(Turn(prompt=str(messages[-1].text)))
-        if not self.trajectory.system_prompt and caller is None and isinstance(messages[0], SystemMessage):
-            self.trajectory.system_prompt = str(messages[0].text)
-        # Middleware may replace a result, or answer a call that no tool ran. Keep what the model sees.
-        for message in reversed(messages):
+    def _own_turn(self, last: BaseMessage, in_graph: bool) -> RecordedTurn:
+        """Outside `turn`, a new message from the user starts one. Anything else continues the last."""
+        own = [each for each in self.turns if each.origin != "run_turn"]
+        if own and not isinstance(last, HumanMessage):
+            return own[-1]
+        self.turns.append(
+            recorded := RecordedTurn(Turn(prompt=str(last.text)), "graph" if in_graph else "model")
+        )
+        return recorded
+
+    def _note_results(self, sent: Sequence[BaseMessage], scope: _Scope) -> None:
+        """Middleware may replace a result, or answer a call that no tool ran. Keep what the model sees."""
+        for message in reversed(sent):
             if isinstance(message, AIMessage):
                 break
             if isinstance(message, ToolMessage) and (
-                call := self._calls.get((id(caller), message.tool_call_id))
+                call := self._calls.get((scope.conversation, message.tool_call_id))
             ):
                 _note_result(call, message)
 

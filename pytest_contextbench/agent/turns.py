@@ -1,8 +1,9 @@
-"""Runs an agent for one turn under its limits, and says whose doing a bad ending was."""
+"""Runs an agent for one turn under its limits, and decides what an abnormal ending counts as."""
 
 from __future__ import annotations
 
 import asyncio
+import copy
 from typing import Any
 
 import langsmith
@@ -11,16 +12,17 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.errors import GraphRecursionError
 
 from pytest_contextbench.agent.factory import Agent
-from pytest_contextbench.agent.limits import CURRENT_METER, LimitError, Meter
+from pytest_contextbench.agent.limits import Limiter, LimitError
 from pytest_contextbench.agent.recorder import Recorder
+from pytest_contextbench.errors import RunStoppedError
 from pytest_contextbench.models import provider_errors
+from pytest_contextbench.models.retries import CALL_SLOT
 from pytest_contextbench.records.attempt import Attempt
 from pytest_contextbench.records.trajectory import Turn
-from pytest_contextbench.runner.coordinator import RunStoppedError
 from pytest_contextbench.workspace.sandbox.limits import SandboxError
 
-# A third call in a row that outlasts the time limit is a slow model.
-_STALLS_FORGIVEN = 2
+# After this many stalls in a row, a call that outlasts the time limit is taken for a slow model.
+_MAX_STALLS = 2
 
 
 async def run_turn(
@@ -28,31 +30,30 @@ async def run_turn(
 ) -> tuple[Turn, dict[str, Any]]:
     """The turn as recorded, and the agent's state after it."""
     config: RunnableConfig = {"callbacks": [recorder], "configurable": {"thread_id": thread}}
-    meter = recorder.meter
-    # Traces are sent from the saved trajectory instead, so that LangSmith can never slow an attempt.
-    with langsmith.tracing_context(enabled=False), recorder.turn(prompt) as turn:
-        work = asyncio.ensure_future(_invoke(agent, agent_input, config, meter))
+    limiter = recorder.limiter
+    with langsmith.tracing_context(enabled=False), recorder.turn(prompt, thread) as turn:
+        work = asyncio.ensure_future(_invoke(agent, agent_input, config, limiter))
         try:
-            # The clock stands still during provider faults, so the deadline moves.
-            while not (await asyncio.wait([work], timeout=max(meter.seconds_left, 0.05)))[0]:
+            # The clock stands still during provider errors, so the deadline moves.
+            while not (await asyncio.wait([work], timeout=max(limiter.seconds_left, 0.05)))[0]:
                 # Only its end tells a stalled call from a slow one, so a call that is out may finish or fail.
-                if recorder.stalls >= _STALLS_FORGIVEN or not meter.may_wait_for(recorder.longest_wait):
-                    meter.check_time(waiting_s=recorder.longest_wait)
+                if recorder.stalls >= _MAX_STALLS or not limiter.may_wait_for(recorder.longest_wait):
+                    limiter.check_time(waiting_s=recorder.longest_wait)
         finally:
             if work.cancel():
                 await asyncio.wait([work], timeout=5)
         state = work.result()
-        meter.check_time()
+        limiter.check_time()
     last = (state.get("messages") or [None])[-1]
     turn.answer = str(last.text) if isinstance(last, AIMessage) else ""
     turn.interrupts = [interrupt.value for interrupt in state.get("__interrupt__", ())]
     return turn, state
 
 
-async def _invoke(agent: Agent, agent_input: Any, config: RunnableConfig, meter: Meter) -> dict[str, Any]:
-    CURRENT_METER.set(meter)
+async def _invoke(agent: Agent, agent_input: Any, config: RunnableConfig, limiter: Limiter) -> dict[str, Any]:
+    CALL_SLOT.set(limiter.call_slot)
     try:
-        return await agent.ainvoke(agent_input, config)
+        return await agent.ainvoke(agent_input, config, context=copy.deepcopy(limiter.variant.context))
     except (Exception, asyncio.CancelledError):
         raise
     except BaseException as error:
@@ -60,11 +61,11 @@ async def _invoke(agent: Agent, agent_input: Any, config: RunnableConfig, meter:
         raise RuntimeError(f"{type(error).__name__}: {error}") from error
 
 
-def bad_ending(attempt: Attempt, recorder: Recorder, error: BaseException | None) -> Attempt | None:
-    """The verdict that the way the agent ended forces, or None if it ended well."""
-    if recorder.fault is not None:
-        return attempt.errored("provider", provider_errors.describe(recorder.fault))
-    error = recorder.sandbox_fault or recorder.meter.refusal or error
+def abnormal_ending(attempt: Attempt, recorder: Recorder, error: BaseException | None) -> Attempt | None:
+    """The attempt as failed or errored, or None if the agent finished normally."""
+    if recorder.provider_error is not None:
+        return attempt.errored("provider", provider_errors.describe(recorder.provider_error))
+    error = recorder.sandbox_error or recorder.limiter.stopped_by or error
     if error is None:
         return None
     if isinstance(error, RunStoppedError):
@@ -75,6 +76,6 @@ def bad_ending(attempt: Attempt, recorder: Recorder, error: BaseException | None
         return attempt.failed(error.reason, f"The agent {error}.")
     if isinstance(error, GraphRecursionError):
         return attempt.failed("step_limit", "The agent hit its graph's recursion limit.")
-    if reason := provider_errors.models_doing(error):
+    if reason := provider_errors.failure_reason(error):
         return attempt.failed(reason, provider_errors.describe(error))
     return attempt.errored("agent", f"The agent raised {provider_errors.describe(error)}")

@@ -1,4 +1,4 @@
-"""Pays for lazy imports and first-use caches before any attempt, so that the first ones' latency does not."""
+"""Triggers lazy imports and first-use caches in advance, so that they do not add to the first latencies."""
 
 from __future__ import annotations
 

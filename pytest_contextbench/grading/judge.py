@@ -58,6 +58,12 @@ def judge_name(chosen: str | None, model: str | None = None) -> str:
     return (chosen or next(iter(listed), DEFAULT_JUDGE)).removeprefix("openai:")
 
 
+def judge_failed(attempt: Attempt, error: JudgeError, on_error: JudgeErrors) -> Attempt:
+    if on_error == "zero" and not error.fatal:
+        return attempt.failed("judge", f"{error} (scored 0.0 by --eval-judge-errors zero)")
+    return attempt.errored("judge", str(error))
+
+
 async def grade_attempt(
     attempt: Attempt, rubric: str, judge: Judge, on_error: JudgeErrors
 ) -> tuple[Attempt, JudgeError | None]:
@@ -77,10 +83,7 @@ async def grade_attempt(
         grade = await judge.grade(submission)
     except JudgeError as error:
         fault, usage = error, error.usage
-        if on_error == "zero" and not error.fatal:
-            graded = graded.failed("judge", f"{error} (scored 0.0 by --eval-judge-errors zero)")
-        else:
-            graded = graded.errored("judge", str(error))
+        graded = judge_failed(graded, error, on_error)
     else:
         usage = grade.usage
         graded = graded.but(status="passed", score=grade.score, rationale=grade.rationale)

@@ -6,8 +6,7 @@ from typing import Any
 
 from langchain_core.language_models import BaseChatModel
 
-from pytest_contextbench.errors import UserError
-from pytest_contextbench.models.scripted import CannotRunError
+from pytest_contextbench.errors import CannotRunError, UserError
 
 
 def with_window(model: BaseChatModel, tokens: int) -> BaseChatModel:

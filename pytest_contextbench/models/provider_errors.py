@@ -1,4 +1,4 @@
-"""Tells whose doing an exception from a model call is, whichever provider's client raised it."""
+"""Classifies an exception from a model call, whichever provider's client raised it."""
 
 from __future__ import annotations
 
@@ -21,14 +21,15 @@ _OVERFLOW = re.compile(
     r"context[ _](length|window|size)|prompt is too long|too many (input )?tokens|input tokens exceed",
     re.IGNORECASE,
 )
-_HOPELESS = re.compile(
+_FATAL = re.compile(
     r"model_not_found|insufficient_quota|not a valid model|credit balance is too low|API_KEY_INVALID"
 )
 # Clients raise a plain ValueError for an error object inside an HTTP 200.
-_PASSING_IN_BODY = re.compile(r"server_error|rate_limit_exceeded|overloaded|code\W+(429|5\d\d)\b")
+_RETRYABLE_IN_BODY = re.compile(r"server_error|rate_limit_exceeded|overloaded|code\W+(429|5\d\d)\b")
 
 
-def models_doing(error: BaseException) -> Reason | None:
+def failure_reason(error: BaseException) -> Reason | None:
+    """Why it counts as the model's failure, or None if it is the provider's error."""
     if isinstance(error, ContextOverflowError) or (
         _status(error) in (400, 413) and _OVERFLOW.search(str(error))
     ):
@@ -40,18 +41,16 @@ def is_fatal(error: BaseException) -> bool:
     """Whether every other call would fail in the same way: a bad key, an unknown model, no credit."""
     if isinstance(error, ModelAuthenticationError | ModelNotFoundError):
         return True
-    return _status(error) in (401, 402, 404) or bool(
-        _HOPELESS.search(f"{getattr(error, 'code', '')} {error}")
-    )
+    return _status(error) in (401, 402, 404) or bool(_FATAL.search(f"{getattr(error, 'code', '')} {error}"))
 
 
 def is_retryable(error: BaseException) -> bool:
     """Whether the same call may well work in a moment."""
-    if not isinstance(error, Exception) or is_fatal(error) or models_doing(error):
+    if not isinstance(error, Exception) or is_fatal(error) or failure_reason(error):
         return False
     if (status := _status(error)) and status >= 400:
         return status in (408, 409, 429) or status >= 500
-    if (isinstance(error, ModelError) and error.is_retryable) or _PASSING_IN_BODY.search(str(error)):
+    if (isinstance(error, ModelError) and error.is_retryable) or _RETRYABLE_IN_BODY.search(str(error)):
         return True
     return any(_is_transport(cause) for cause in _chain(error))
 

@@ -6,20 +6,26 @@ and could run out its time limit, so that a busy provider would look like a wron
 
 from __future__ import annotations
 
-from contextlib import nullcontext
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager, nullcontext
+from contextvars import ContextVar
 from typing import Any, cast
 
 import tenacity
 from langchain_core.language_models import BaseChatModel
 
-from pytest_contextbench.agent.limits import CURRENT_METER
+from pytest_contextbench.models.overrides import override_methods
 from pytest_contextbench.models.provider_errors import is_retryable, retry_after
 
 _LONGEST_RETRY_AFTER_S = 120.0
+CALL_SLOT: ContextVar[Callable[[], AbstractAsyncContextManager[None]]] = ContextVar(
+    "call_slot", default=nullcontext
+)
+"""Entered around each async try, so that the calling attempt can make it wait."""
 
 
 def add_retries(model: BaseChatModel, retries: int) -> None:
-    """Make `model` retry passing faults, wherever it is called from: agent, subagent or summarizer."""
+    """Make `model` retry transient errors, wherever it is called from: agent, subagent or summarizer."""
     original = cast("Any", type(model))
     retrying = tenacity.retry(
         retry=tenacity.retry_if_exception(is_retryable),
@@ -29,17 +35,10 @@ def add_retries(model: BaseChatModel, retries: int) -> None:
     )
 
     async def ainvoke(self: BaseChatModel, *args: Any, **kwargs: Any) -> Any:
-        meter = CURRENT_METER.get()
-        async with meter.turn_to_call() if meter else nullcontext():
+        async with CALL_SLOT.get()():
             return await original.ainvoke(self, *args, **kwargs)
 
-    # A subclass of the same name, because deepagents picks its prompts and middleware by the model's class.
-    members = {
-        "__module__": original.__module__,
-        "invoke": retrying(original.invoke),
-        "ainvoke": retrying(ainvoke),
-    }
-    model.__class__ = type(original)(original.__name__, (original,), members)
+    override_methods(model, invoke=retrying(original.invoke), ainvoke=retrying(ainvoke))
 
 
 def _wait(state: tenacity.RetryCallState) -> float:

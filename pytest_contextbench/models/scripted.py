@@ -11,16 +11,15 @@ from uuid import uuid4
 from langchain_core.language_models import BaseChatModel, ModelProfile
 from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
+from langchain_core.runnables import Runnable
+from langchain_core.utils.function_calling import convert_to_openai_tool
 from pydantic import ConfigDict, Field
 
-from pytest_contextbench.tasks.python.api import Call
+from pytest_contextbench.errors import CannotRunError
+from pytest_contextbench.models.script import Call
 
 Script = Callable[[Sequence[BaseMessage]], str | Sequence[Call]]
 """Given the conversation so far, the next step: a closing message, or tool calls to make together."""
-
-
-class CannotRunError(Exception):
-    """This eval cannot run with this model, agent or judge. It is skipped, with the message as the reason."""
 
 
 class ScriptedModel(BaseChatModel):
@@ -41,8 +40,9 @@ class ScriptedModel(BaseChatModel):
         finally:
             self.script.reset(token)
 
-    def bind_tools(self, tools: Sequence[Any], **kwargs: Any) -> ScriptedModel:
-        return self
+    def bind_tools(self, tools: Sequence[Any], **kwargs: Any) -> Runnable[Any, AIMessage]:
+        """It never reads them, but a self-check's run records its tools as any other does."""
+        return self.bind(tools=[convert_to_openai_tool(tool) for tool in tools])
 
     @property
     def _llm_type(self) -> str:

@@ -47,7 +47,10 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
 
 @pytest.hookimpl(wrapper=True)
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> Generator[None]:
-    collected = list(items)
+    if collected := [item for item in items if is_eval(item)]:
+        from pytest_contextbench.plugin.identity import separate_keys
+
+        separate_keys(collected)
     yield
     if any(options.value(config, name) for name in options.SELECTING) or any(map(is_eval, items)):
         from pytest_contextbench.plugin.selection import select

@@ -2,36 +2,51 @@
 
 from __future__ import annotations
 
+from typing import cast
+
 import pytest
 
-from pytest_contextbench.plugin import progress
-from pytest_contextbench.plugin.collection import EXECUTOR
+from pytest_contextbench.plugin import options, progress
 from pytest_contextbench.plugin.controller import CHANNEL, Controller
-from pytest_contextbench.plugin.execution import Executor
-from pytest_contextbench.plugin.langsmith import langsmith_watchers
-from pytest_contextbench.plugin.options import value
+from pytest_contextbench.plugin.execution import EXECUTION, Execution
+from pytest_contextbench.plugin.langsmith import add_langsmith
+from pytest_contextbench.plugin.marks import is_eval
 from pytest_contextbench.plugin.settings import SETTINGS, read_settings
 from pytest_contextbench.plugin.summary import Summary
-from pytest_contextbench.runner.coordinator import Books
+from pytest_contextbench.plugin.variants import VARIANTS, read_variants
+from pytest_contextbench.runner.coordinator import Coordinator
 
 
 def activate(config: pytest.Config) -> None:
-    settings = config.stash[SETTINGS] = read_settings(config)
+    options.refuse_repeats(config)
+    config.stash[SETTINGS], config.stash[VARIANTS] = read_settings(config), read_variants(config)
     register = config.pluginmanager.register
-    books: Books
     if workerinput := getattr(config, "workerinput", None):
-        from pytest_contextbench.plugin.remote_coordinator import RemoteLedger
+        from pytest_contextbench.plugin.remote_coordinator import RemoteCoordinator
 
-        books, worker = RemoteLedger(workerinput[CHANNEL]), workerinput["workerid"]
+        coordinator, worker = (
+            cast("Coordinator", RemoteCoordinator(workerinput[CHANNEL])),
+            workerinput["workerid"],
+        )
     else:
-        controller = Controller(config, settings)
-        controller.watchers += langsmith_watchers(controller)
-        books, worker = controller.ledger, "main"
+        controller = Controller(config)
+        add_langsmith(controller)
+        coordinator, worker = controller.coordinator, "main"
         # Among trylast wrappers the last registered is innermost, so the controller finishes first.
-        register(Summary(config, settings, controller))
+        register(Summary(config, controller))
         register(controller)
         if progress.wanted(config):
-            register(progress.Progress(controller.ledger))
-    executor = Executor(settings, books, worker=worker, experiment=value(config, "experiment"))
-    config.stash[EXECUTOR] = executor
-    register(executor)
+            register(progress.StatusLine(coordinator))
+    config.stash[EXECUTION] = Execution(config, coordinator, worker)
+    register(config.stash[EXECUTION])
+    register(_PythonEvalHooks())
+
+
+class _PythonEvalHooks:
+    @pytest.hookimpl(trylast=True)
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        """They import deepagents, so they are added only once there are evals to run."""
+        if not session.config.option.collectonly and any(map(is_eval, session.items)):
+            from pytest_contextbench.plugin import python_evals
+
+            session.config.pluginmanager.register(python_evals)

@@ -1,79 +1,62 @@
-"""Owns the run directory and the ledger: the only process, or the xdist controller."""
+"""Owns the run's coordinator, in the only process or in the xdist controller."""
 
 from __future__ import annotations
 
 import signal
 import threading
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 from uuid import uuid4
 
 import pytest
 
 from pytest_contextbench.errors import UserError
 from pytest_contextbench.plugin.options import value
-from pytest_contextbench.records.attempt import Attempt
-from pytest_contextbench.records.prices import Prices
+from pytest_contextbench.plugin.settings import SETTINGS
+from pytest_contextbench.plugin.variants import VARIANTS
 from pytest_contextbench.records.saved_run import MANIFEST
-from pytest_contextbench.runner.coordinator import Ledger
-from pytest_contextbench.runner.settings import Settings
+from pytest_contextbench.runner.coordinator import Coordinator
 
-CHANNEL = "contextbench_ledger"
+CHANNEL = "contextbench_coordinator"
 _RUNS = ".contextbench"
 
 
-class Watcher(Protocol):
-    def attempt_done(self, attempt: Attempt) -> None:
-        """Called from any thread, once the attempt is saved. It must not block or raise."""
-
-    def finish(self) -> list[str]:
-        """Called once, while the run directory is still held. Returns lines for the summary."""
-
-
 class Controller:
-    def __init__(self, config: pytest.Config, settings: Settings) -> None:
-        self.watchers: list[Watcher] = []
+    def __init__(self, config: pytest.Config) -> None:
+        try:
+            self.coordinator = Coordinator(
+                _run_directory(config), config.stash[SETTINGS], resume=bool(value(config, "resume"))
+            )
+        except UserError as error:
+            raise pytest.UsageError(f"--eval-price: {error}") from None
+        self.finishers: list[Callable[[], list[str]]] = []
+        """Called at the end, while the run directory is still held. Each returns lines for the summary."""
         self.notes: list[str] = []
-        self.ledger = Ledger(
-            _run_directory(config),
-            resume=bool(value(config, "resume")),
-            budget_usd=settings.budget_usd,
-            prices=_prices(settings),
-            max_failures=config.option.maxfail or 0,
-            on_done=self._attempt_done,
-        )
         self._config = config
-        self._settings = settings
         self._announced = False
         self._failures = 0
 
-    def _attempt_done(self, attempt: Attempt) -> None:
-        for watcher in self.watchers:
-            watcher.attempt_done(attempt)
-
     def pytest_report_collectionfinish(self) -> list[str]:
-        if self.ledger.manifest is None or self._announced:
+        if self.coordinator.manifest is None or self._announced:
             return []
         self._announced = True
-        if self.ledger.path.parent.name == _RUNS:
-            (self.ledger.path.parent / ".gitignore").write_text("*\n", encoding="utf-8")
-        tally, settings = self.ledger.tally(), self._settings
-        evals = len({key[1:3] for key in self.ledger.selected})
-        line = (
-            f"contextbench: {tally.planned} attempts planned (evals {evals}, models {len(settings.models)}, "
-        )
-        line += f"trials {settings.trials})"
-        if tally.done_earlier:
-            line += f", {tally.done_earlier} of them already saved"
+        if self.coordinator.path.parent.name == _RUNS:
+            (self.coordinator.path.parent / ".gitignore").write_text("*\n", encoding="utf-8")
+        progress, settings = self.coordinator.progress(), self._config.stash[SETTINGS]
+        evals = len({key[1:3] for key in self.coordinator.selected})
+        counts = f"evals {evals}, models {len(self._config.stash[VARIANTS])}, trials {settings.trials}"
+        line = f"contextbench: {progress.planned} attempts planned ({counts})"
+        if progress.done_earlier:
+            line += f", {progress.done_earlier} of them already saved"
         if settings.budget_usd:
             line += f", budget ${settings.budget_usd:g}"
         return [f"{line}; saving to {self.shown_path}"]
 
     @property
     def shown_path(self) -> Path:
-        path, here = self.ledger.path, self._config.invocation_params.dir
+        path, here = self.coordinator.path, self._config.invocation_params.dir
         return path.relative_to(here) if path.is_relative_to(here) else path
 
     @pytest.hookimpl(optionalhook=True)
@@ -81,7 +64,7 @@ class Controller:
         from pytest_contextbench.plugin.remote_coordinator import serve
 
         channel = node.workerinput[CHANNEL] = node.gateway.newchannel()
-        serve(self.ledger, channel)
+        serve(self.coordinator, channel)
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_node_collection_finished(self) -> None:
@@ -92,14 +75,14 @@ class Controller:
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any, error: object) -> None:
         if getattr(node, "workeroutput", {}).get("exitstatus") == pytest.ExitCode.INTERRUPTED:
-            self.ledger.stop("interrupted", True)
-        self.ledger.worker_gone(node.gateway.id)
+            self.coordinator.stop("interrupted", True)
+        self.coordinator.worker_gone(node.gateway.id)
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self._failures += report.failed
         # xdist lets other workers finish their queues after -x.
         if 0 < (self._config.option.maxfail or 0) <= self._failures:
-            self.ledger.stop(f"stopping after {self._failures} failures", True)
+            self.coordinator.stop(f"stopping after {self._failures} failures", True)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self) -> Generator[None, object, object]:
@@ -113,27 +96,20 @@ class Controller:
             signal.signal(signal.SIGTERM, previous)
 
     def pytest_keyboard_interrupt(self) -> None:
-        self.ledger.stop("interrupted", True)
+        self.coordinator.stop("interrupted", True)
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_sessionfinish(self) -> Generator[None]:
         # After the yield, xdist has shut its workers down and nothing more can arrive.
         try:
             yield
-            if self.ledger.manifest is not None:
-                self.notes = [line for watcher in self.watchers for line in watcher.finish()]
+            if self.coordinator.manifest is not None:
+                self.notes = [line for finish in self.finishers for line in finish()]
         finally:
-            self.ledger.close()
+            self.coordinator.close()
 
     def pytest_unconfigure(self) -> None:
-        self.ledger.close()
-
-
-def _prices(settings: Settings) -> Prices:
-    try:
-        return Prices(settings.prices)
-    except UserError as error:
-        raise pytest.UsageError(f"--eval-price: {error}") from None
+        self.coordinator.close()
 
 
 def _run_directory(config: pytest.Config) -> Path:

@@ -1,54 +1,55 @@
-"""Runs the evals of one process: the only one, or an xdist worker."""
+"""Connects pytest's run loop to the runner, in the only process or in an xdist worker.
+
+pytest takes its items in turn, and each waits for its own attempt. Meanwhile the pool runs those around it.
+"""
 
 from __future__ import annotations
 
 import gc
 import sys
-import time
 from collections.abc import Generator, Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager
-from functools import partial
-from importlib.metadata import version
 from typing import TYPE_CHECKING, NoReturn
 
 import pytest
 
-from pytest_contextbench.errors import UserError
-from pytest_contextbench.plugin.collection import CaseItem
-from pytest_contextbench.plugin.identity import blank_of, key_of, suites_of
+from pytest_contextbench.errors import RunStoppedError, UserError
+from pytest_contextbench.plugin.concurrency import is_concurrent, why_alone
+from pytest_contextbench.plugin.fixture_scopes import ActiveFixtures, other_fixtures
+from pytest_contextbench.plugin.identity import key_of
 from pytest_contextbench.plugin.lookahead import Lookahead
-from pytest_contextbench.plugin.marks import HINT_PREFIX, is_eval
+from pytest_contextbench.plugin.marks import HINT_PREFIX, SUITE_TASK, is_eval
+from pytest_contextbench.plugin.outcomes import mask_secrets, set_true_times
 from pytest_contextbench.plugin.selection import SHARD
+from pytest_contextbench.plugin.settings import SETTINGS
+from pytest_contextbench.plugin.variants import VARIANTS
 from pytest_contextbench.records.attempt import Attempt
-from pytest_contextbench.records.manifest import Manifest
-from pytest_contextbench.redaction import Redactor
-from pytest_contextbench.runner.coordinator import Books, Entry, RunStoppedError
-from pytest_contextbench.runner.pool import Job
-from pytest_contextbench.runner.settings import Settings
+from pytest_contextbench.runner.coordinator import Coordinator
+from pytest_contextbench.runner.scheduler import InOrder, PlannedAttempt
 
 if TYPE_CHECKING:
-    from pytest_contextbench.runner.runner import Engine
+    from pytest_contextbench.runner.pool import AttemptPool
 
+EXECUTION: pytest.StashKey[Execution] = pytest.StashKey()
 RESULT = pytest.StashKey[Attempt]()
-_HELD = pytest.StashKey[bool]()
 _CUT_OFF = pytest.StashKey[bool]()
 
 
-class Executor:
-    def __init__(self, settings: Settings, books: Books, *, worker: str, experiment: str | None) -> None:
-        self.settings = settings
-        self.books = books
-        self._worker = worker
-        self._experiment = experiment
-        self._engine: Engine | None = None
-        self._lookahead = Lookahead([])
+class Execution:
+    def __init__(self, config: pytest.Config, coordinator: Coordinator, worker_name: str) -> None:
+        self.coordinator = coordinator
+        self._worker_name = worker_name
+        self._scheduler = InOrder(max_failures=config.option.maxfail or 0)
+        self._fixtures = ActiveFixtures()
+        self._planned: dict[pytest.Item, PlannedAttempt] = {}
+        self._lookahead = Lookahead([], self._planned, self._fixtures)
+        self._batch: set[pytest.Item] = set()
+        """The items that may be in flight."""
+        self._batch_has_fixtures = False
+        self._pool: AttemptPool | None = None
         self._selected = False
         self._run_stopped = False
-
-    @property
-    def engine(self) -> Engine:
-        assert self._engine is not None
-        return self._engine
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(self) -> Generator[None]:
@@ -59,7 +60,10 @@ class Executor:
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         """Everything that can be refused is refused here, before the first model call."""
-        config, evals = session.config, [item for item in session.items if is_eval(item)]
+        config, evals = (
+            session.config,
+            [item for item in session.items if is_eval(item) and key_of(item).model],
+        )
         if config.option.collectonly or not self._selected or not (evals or SHARD in config.stash):
             return
         if session.testsfailed and not config.option.continue_on_collection_errors:
@@ -67,59 +71,70 @@ class Executor:
             if hasattr(config, "workerinput"):
                 raise pytest.UsageError("no eval was run, because of the errors during collection")
             return
+        _check_suite_names(evals)
         try:
             with _long_lived():
-                self._prepare(config, evals)
+                self._start(config, evals)
         except UserError as error:
             raise pytest.UsageError(str(error)) from None
         # These stop at a failure as a matter of course, which would waste whatever was started beyond it.
         if not any(config.getoption(name, False) for name in ("stepwise", "usepdb")):
-            self._lookahead = Lookahead(session.items)
+            self._lookahead = Lookahead(session.items, self._planned, self._fixtures)
 
-    def _prepare(self, config: pytest.Config, evals: list[pytest.Item]) -> None:
+    def _start(self, config: pytest.Config, evals: list[pytest.Item]) -> None:
         # Imported here, as collecting must not wait for deepagents.
-        from pytest_contextbench.plugin import python_evals
-        from pytest_contextbench.runner.runner import Engine
+        from pytest_contextbench.plugin.output import OutputRouter
+        from pytest_contextbench.plugin.python_tasks import python_task
+        from pytest_contextbench.runner.evaluate import start_worker
+        from pytest_contextbench.runner.pool import AttemptPool
 
-        config.pluginmanager.register(python_evals)
-        if self.settings.agent or self.settings.sandbox:
+        settings, variants = config.stash[SETTINGS], config.stash[VARIANTS]
+        if config.getoption("setuponly", False):
+            return
+        if settings.sandbox or any(variant.agent for variant in variants.values()):
             sys.path.extend({str(config.rootpath), str(config.invocation_params.dir)} - set(sys.path))
-        suites = suites_of(evals)
-        graded = {item.key.model for item in evals if isinstance(item, CaseItem)}
-        self._engine = Engine(self.settings, self.books, worker=self._worker, graded=graded)
-        if not config.getoption("setuponly", False):
-            self.books.open(
-                Manifest(
-                    sdk_version=version("deepagents"),
-                    experiment=self._experiment,
-                    shard=config.stash.get(SHARD, None),
-                    models={spec: each.conditions for spec, each in self._engine.contestants.items()},
-                    suites=suites,
-                    planned=[key_of(item) for item in evals],
-                )
-            )
-            self._engine.warm_up()
+        for item in evals:
+            key, task = key_of(item), item.stash.get(SUITE_TASK, None) or python_task(item)
+            self._planned[item] = PlannedAttempt(task, variants[key.model], key.trial, item.nodeid)
+        worker = start_worker(
+            list(self._planned.values()),
+            list(variants.values()),
+            settings,
+            self.coordinator,
+            project=config.rootpath,
+            name=self._worker_name,
+            shard=config.stash.get(SHARD, None),
+        )
+        self._pool = AttemptPool(worker, self._scheduler)
+        config.pluginmanager.register(self._fixtures)
+        config.pluginmanager.register(OutputRouter(config))
 
-    def wait_for(self, item: CaseItem) -> Attempt:
-        upcoming = [self._job(each) for each in self._lookahead.after(item)]
+    def submit(self, item: pytest.Item, request: pytest.FixtureRequest | None = None) -> Future[Attempt]:
+        """Start the item's attempt unless it has been started, and any that may run beside it."""
+        from pytest_contextbench.plugin.python_tasks import run_in_thread
+
+        assert self._pool is not None
+        if item not in self._batch and is_concurrent(item):
+            neighbours = self._lookahead.batch(item, request)
+            self._batch = {item, *neighbours}
+            self._batch_has_fixtures = any(map(other_fixtures, self._batch))
+            for member in self._batch:
+                if isinstance(member, pytest.Function):
+                    run_in_thread(member, self._fixtures.values_for(member))
+            self._scheduler.replace(
+                self._planned[each] for each, may_start in neighbours.items() if may_start
+            )
+        return self._pool.worker.background.submit(self._pool.result(self._planned[item]))
+
+    def wait_for(self, item: pytest.Item, submitted: Future[Attempt] | None = None) -> Attempt:
+        future = submitted or self.submit(item)
         try:
-            attempt = self.engine.pool.call(self.engine.pool.result(self._job(item), upcoming))
+            item.stash[RESULT] = future.result()
         except RunStoppedError as stop:
             self.stop_session(item, str(stop))
-        item.stash[RESULT] = attempt
-        return attempt
-
-    def _job(self, item: CaseItem) -> Job:
-        from pytest_contextbench.tasks.corpus.task import attempt_case
-
-        return Job(item.key, item.blank, partial(attempt_case, self.engine, item.suite, item.case))
-
-    def claim(self, item: pytest.Item, blank: Attempt) -> Entry:
-        if item.config.getoption("setuponly", False):
-            return Entry(state="open")
-        entry = self.books.claim(blank, self._worker, True)
-        item.stash[_HELD] = entry.state == "granted"
-        return entry
+        finally:
+            future.cancel()
+        return item.stash[RESULT]
 
     def stop_session(self, item: pytest.Item, reason: str) -> NoReturn:
         self._run_stopped = item.stash[_CUT_OFF] = True
@@ -130,69 +145,91 @@ class Executor:
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
         try:
             outcome = yield
-            # An xdist worker that has no items left may be running attempts that others wait for.
-            if self._engine and not (session.shouldfail or session.shouldstop):
-                self._engine.pool.call(self._engine.pool.settle(whole_queue=True))
+            # An xdist worker that has no items left can still run attempts that others wait for.
+            if self._pool and not (session.shouldfail or session.shouldstop):
+                self._pool.worker.background.run(self._pool.drain())
             return outcome
         finally:
-            if self._engine and self._run_stopped:
+            if self._run_stopped:
                 # What is in flight is paid for, so it may finish. -x and Ctrl-C cancel it instead.
-                self._engine.pool.call(self._engine.pool.settle(whole_queue=False))
+                self._finish_batch()
             self._close()
 
     def pytest_unconfigure(self) -> None:
         self._close()
 
-    def _close(self) -> None:
-        if self._engine:
-            engine, self._engine = self._engine, None
-            engine.close()
-
-    @pytest.hookimpl(wrapper=True)
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, object, object]:
-        if self._engine and not isinstance(item, CaseItem):
-            self._engine.pool.call(self._engine.pool.settle(whole_queue=False))
-        try:
-            return (yield)
-        finally:
-            if item.stash.get(_HELD, False):
-                self.books.give_up(key_of(item))
+        if item not in self._batch:
+            self._finish_batch()
+        self._lookahead.reach(item)
+        return (yield)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_teardown(self, item: pytest.Item, nextitem: pytest.Item | None) -> None:
+        """No eval may be left running with a fixture that is about to be torn down."""
+        if self._batch_has_fixtures and nextitem not in self._batch:
+            session = item.session
+            self._finish_batch(
+                cancel=bool(session.shouldfail or session.shouldstop) and not self._run_stopped
+            )
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         report = yield
-        if self._engine and is_eval(item):
-            _mask(report, self._engine.redactor)
-        if self._engine is None or not is_eval(item) or call.when == "teardown":
+        if self._pool is None or item not in self._planned:
             return report
-        if RESULT not in item.stash and not report.passed and _CUT_OFF not in item.stash:
-            self._record_unrun(item, call, report)
+        mask_secrets(report, self._pool.worker.redactor)
+        # Attributes of a report cross from an xdist worker to the controller.
+        if call.when == "teardown":
+            report.contextbench_alone = why_alone(item)  # type: ignore[attr-defined]
+            return report
+        if call.when == "setup" and call.excinfo and RESULT not in item.stash and _CUT_OFF not in item.stash:
+            self._record_unrun(item, call.excinfo, skipped=report.skipped)
         if attempt := item.stash.get(RESULT, None):
-            # Attributes of a report cross from worker to controller.
             report.contextbench_status = attempt.status  # type: ignore[attr-defined]
-            if isinstance(item, CaseItem):
-                _set_true_times(report, attempt)
+            if item in self._batch:
+                set_true_times(report, attempt)
         return report
 
     def _record_unrun(
-        self, item: pytest.Item, call: pytest.CallInfo[None], report: pytest.TestReport
+        self, item: pytest.Item, excinfo: pytest.ExceptionInfo[BaseException], *, skipped: bool
     ) -> None:
-        """A skip or a setup error stays in the totals."""
-        blank = blank_of(item)
-        if call.excinfo and (item.stash.get(_HELD, False) or self.claim(item, blank).state == "granted"):
-            message = str(call.excinfo.value).removeprefix(HINT_PREFIX)
-            if report.skipped:
-                attempt = blank.but(status="skipped", message=message)
-            else:
-                attempt = blank.errored("setup", f"{call.excinfo.typename}: {message}"[:2000])
-            item.stash[RESULT] = self.engine.save(attempt)
+        """A skip or an error before the attempt could start stays in the totals."""
+        assert self._pool is not None
+        pending, message = self._planned[item].pending(), str(excinfo.value).removeprefix(HINT_PREFIX)
+        if self.coordinator.claim(pending, self._worker_name).state == "granted":
+            error = pending.errored("setup", f"{excinfo.typename}: {message}"[:2000])
+            item.stash[RESULT] = self._pool.worker.save(pending.skipped(message) if skipped else error)
+
+    def _finish_batch(self, *, cancel: bool = False) -> None:
+        if self._pool and self._batch:
+            self._scheduler.replace([])
+            self._pool.worker.background.run(self._pool.cancel() if cancel else self._pool.drain())
+            self._batch, self._batch_has_fixtures = set(), False
+
+    def _close(self) -> None:
+        if self._pool:
+            pool, self._pool = self._pool, None
+            pool.close()
+
+
+def _check_suite_names(evals: list[pytest.Item]) -> None:
+    firsts: dict[str, pytest.Item] = {}
+    for item in evals:
+        name = key_of(item).suite
+        if (first := firsts.setdefault(name, item)).path != item.path:
+            raise pytest.UsageError(
+                f"{first.path} and {item.path} are both the suite {name!r}, so their results would mix; "
+                "rename one, or give it a `name` in a *.eval.toml file"
+            )
 
 
 @contextmanager
 def _long_lived() -> Iterator[None]:
-    """What set-up loads stays for good, so the garbage collector need not walk it: now, in attempts or at exit."""
+    """What set-up loads is never freed, so the garbage collector is spared from walking it again and again."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
@@ -201,17 +238,3 @@ def _long_lived() -> Iterator[None]:
         gc.freeze()
         if was_enabled:
             gc.enable()
-
-
-def _mask(report: pytest.TestReport, redactor: Redactor) -> None:
-    report.sections = [(title, redactor.text(text)) for title, text in report.sections]
-    if report.failed and (text := redactor.text(report.longreprtext)) != report.longreprtext:
-        report.longrepr = text
-
-
-def _set_true_times(report: pytest.TestReport, attempt: Attempt) -> None:
-    """pytest timed its wait, which says nothing about the attempt."""
-    last_phase = report.when == "call" or not report.passed
-    report.duration = attempt.duration_s if last_phase else 0.0
-    report.start = attempt.started_at.timestamp()
-    report.stop = min(report.start + report.duration, time.time())

@@ -1,32 +1,39 @@
-"""What identifies and describes an eval item, be it a case or a Python test."""
+"""The key and the tags of an eval item."""
 
 from __future__ import annotations
 
-import hashlib
+from collections import Counter
+from typing import Any
 
 import pytest
 
-from pytest_contextbench.plugin.collection import CaseItem
-from pytest_contextbench.plugin.marks import EVAL_FIXTURE, variant_id
-from pytest_contextbench.plugin.settings import SETTINGS
-from pytest_contextbench.records.attempt import Attempt, Key
-from pytest_contextbench.records.manifest import SuiteInfo
+from pytest_contextbench.plugin.marks import EVAL_FIXTURE, SUITE_TASK
+from pytest_contextbench.plugin.variants import parameter_ids
+from pytest_contextbench.records.attempt import Key
 
 TIERS = ("baseline", "hillclimb")
+KEY = pytest.StashKey[Key]()
 
 
 def key_of(item: pytest.Item) -> Key:
-    """It does not depend on rootdir, on the models beside this one, or on the number of trials."""
-    if isinstance(item, CaseItem):
-        return item.key
-    name = item.nodeid.partition("::")[2]
-    params = item.callspec.params if hasattr(item, "callspec") else {}
-    if EVAL_FIXTURE not in params:
-        return Key("", item.path.stem, name, 1)
-    model, trial = params[EVAL_FIXTURE]
-    function, _, ids = name.removesuffix("]").partition("[")
-    others = ids.replace(variant_id(model, trial, item.config.stash[SETTINGS].trials), "", 1).strip("-")
-    return Key(model, item.path.stem, f"{function}[{others}]" if others else function, trial)
+    """It does not depend on rootdir, on the variants beside this one, or on the number of trials."""
+    if KEY not in item.stash:
+        item.stash[KEY] = _python_key(item)
+    return item.stash[KEY]
+
+
+def separate_keys(evals: list[pytest.Item]) -> None:
+    """Stacked parameters can give two items one id, as "a-b", "c" and "a", "b-c" do. Number the later ones."""
+    seen: Counter[tuple[object, Key]] = Counter()
+    for item in evals:
+        key = key_of(item)
+        seen[item.path, key] += 1
+        if SUITE_TASK not in item.stash and (count := seen[item.path, key]) > 1:
+            item.stash[KEY] = key._replace(case_id=f"{key.case_id}#{count}")
+
+
+def parameters_of(item: pytest.Item) -> dict[str, Any]:
+    return item.callspec.params if hasattr(item, "callspec") else {}
 
 
 def category_of(item: pytest.Item) -> str:
@@ -42,36 +49,19 @@ def tier_of(item: pytest.Item) -> str:
     return tier
 
 
-def blank_of(item: pytest.Item) -> Attempt:
-    if isinstance(item, CaseItem):
-        return item.blank()
-    return Attempt(
-        **key_of(item)._asdict(),
-        kind="python",
-        test_name=item.nodeid,
-        category=category_of(item),
-        tier=tier_of(item),
-        difficulty=next((m.name for m in item.iter_markers() if m.name in ("easy", "medium", "hard")), None),
-    )
-
-
-def suites_of(items: list[pytest.Item]) -> dict[str, SuiteInfo]:
+def _python_key(item: pytest.Item) -> Key:
     """A file of Python evals is a suite, named after the file."""
-    suites = {}
-    firsts: dict[str, pytest.Item] = {}
-    for item in {item.path: item for item in items}.values():
-        name = key_of(item).suite
-        if (first := firsts.setdefault(name, item)) is not item:
-            raise pytest.UsageError(
-                f"{first.path} and {item.path} are both the suite {name!r}, so their results would mix; "
-                "rename one, or give it a `name` in a *.eval.toml file"
-            )
-        if isinstance(item, CaseItem):
-            suites[name] = SuiteInfo(digest=item.suite.digest, rubric=item.suite.rubric)
-        else:
-            source = item.path.read_bytes().replace(b"\r\n", b"\n")
-            suites[name] = SuiteInfo(digest=hashlib.sha256(source).hexdigest())
-    return suites
+    name = item.nodeid.partition("::")[2]
+    if (parameter := parameters_of(item).get(EVAL_FIXTURE)) is None:
+        return Key("", item.path.stem, name, 1)
+    variant, trial = parameter
+    function, _, ids = name.removesuffix("]").partition("[")
+    ours = parameter_ids(item.config)[parameter]
+    if ids.startswith(f"{ours}-"):
+        function += f"[{ids.removeprefix(f'{ours}-')}]"
+    elif ids != ours:  # Another plugin put its parameters first.
+        function += f"[{ids.replace(ours, '', 1).removesuffix('-')}]"
+    return Key(variant, item.path.stem, function, trial)
 
 
 def _mark_value(item: pytest.Item, name: str) -> str | None:

@@ -6,9 +6,10 @@ import threading
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from pytest_contextbench.errors import UserError
 from pytest_contextbench.exchange.langsmith import account
 from pytest_contextbench.exchange.langsmith.history import read_history
-from pytest_contextbench.plugin.controller import Controller, Watcher
+from pytest_contextbench.plugin.controller import Controller
 from pytest_contextbench.records.attempt import Attempt
 from pytest_contextbench.redaction import Redactor
 
@@ -19,40 +20,35 @@ if TYPE_CHECKING:
 _LAST_WAIT_S = 10.0
 
 
-def langsmith_watchers(controller: Controller) -> list[Watcher]:
+def add_langsmith(controller: Controller) -> None:
     if not account.tracing_is_on():
-        return []
-    if not account.api_key():
-        return [_NotSending("tracing is on, but LANGSMITH_API_KEY is not set")]
+        return
     try:
-        return [_Sending(controller)]
+        if not account.api_key():
+            raise UserError("tracing is on, but LANGSMITH_API_KEY is not set")
+        upload = _Upload(controller)
     except Exception as error:  # The client refuses its settings in many ways; none may stop the evals.
-        return [_NotSending(Redactor().text(str(error)))]
+        note = (
+            f"Nothing was sent to LangSmith ({Redactor().text(str(error))}); `contextbench upload` can later"
+        )
+        controller.finishers.append(lambda: [note])
+    else:
+        controller.coordinator.listeners.append(upload.add)
+        controller.finishers.append(upload.finish)
 
 
-class _NotSending:
-    def __init__(self, cause: str) -> None:
-        self._cause = cause
-
-    def attempt_done(self, attempt: Attempt) -> None:
-        pass
-
-    def finish(self) -> list[str]:
-        return [f"Nothing was sent to LangSmith ({self._cause}); `contextbench upload` can later"]
-
-
-class _Sending:
+class _Upload:
     def __init__(self, controller: Controller) -> None:
         from pytest_contextbench.exchange.langsmith.service import Service
 
         self._controller = controller
         self._service = Service()
-        # Read now, before this session adds to it.
-        self._history = read_history(controller.ledger.path)
+        # Read now, before this command adds to it.
+        self._history = read_history(controller.coordinator.path)
         self._starting = threading.Lock()
         self._sender: Sender | None = None
 
-    def attempt_done(self, attempt: Attempt) -> None:
+    def add(self, attempt: Attempt) -> None:
         self._started().add(attempt)
 
     def finish(self) -> list[str]:
@@ -68,7 +64,7 @@ class _Sending:
 
         with self._starting:
             if self._sender is None:
-                manifest = self._controller.ledger.manifest
+                manifest = self._controller.coordinator.manifest
                 assert manifest is not None
                 self._sender = Sender(self._service, manifest, self._history, recheck=False)
             return self._sender

@@ -1,37 +1,76 @@
-"""Decides which cases may start before pytest reaches them. None may that pytest would skip."""
+"""Decides which items may start before pytest reaches them. None may that pytest would skip."""
 
 from __future__ import annotations
 
 import inspect
-from collections.abc import Generator, Iterator, Sequence
-from contextlib import closing
-from itertools import groupby
+from collections.abc import Collection, Generator, Iterable, Sequence
+from contextlib import closing, suppress
 from pathlib import Path
 
 import pytest
 
-from pytest_contextbench.plugin.collection import CaseItem
+from pytest_contextbench.plugin.concurrency import is_concurrent
+from pytest_contextbench.plugin.fixture_scopes import ActiveFixtures, other_fixtures
+from pytest_contextbench.plugin.identity import parameters_of
+
+_OUTCOMES = (Exception, pytest.fail.Exception, pytest.skip.Exception)
 
 
 class Lookahead:
-    def __init__(self, items: Sequence[pytest.Item]) -> None:
-        # A stretch ends at a Python test, since its monkeypatching would reach every attempt in flight.
-        self._stretches: dict[CaseItem, list[CaseItem]] = {}
-        for _, group in groupby(items, key=lambda item: isinstance(item, CaseItem)):
-            stretch = [item for item in group if isinstance(item, CaseItem)]
-            self._stretches.update(dict.fromkeys(stretch, stretch))
+    def __init__(
+        self, items: Sequence[pytest.Item], evals: Collection[pytest.Item], fixtures: ActiveFixtures
+    ) -> None:
+        self._items = items
+        self._evals = evals
+        self._fixtures = fixtures
+        self._positions = {item: position for position, item in enumerate(items)}
+        self._reached: set[pytest.Item] = set()
 
-    def after(self, item: CaseItem) -> Iterator[CaseItem]:
-        """The rest of the item's stretch, the first time that one of its items is asked about."""
-        stretch = self._stretches.get(item, [])
-        for member in stretch:
-            del self._stretches[member]
-        start = stretch.index(item) if stretch else 0
+    def reach(self, item: pytest.Item) -> None:
+        self._reached.add(item)
+
+    def batch(self, item: pytest.Item, request: pytest.FixtureRequest | None) -> dict[pytest.Item, bool]:
+        """The neighbours that may be in flight with `item`, which is set up, and whether each may start now.
+
+        A batch ends at any other test, whose monkeypatching would reach every attempt in flight, and wherever
+        pytest would have to set up or tear down a fixture.
+        """
+        if (position := self._positions.get(item)) is None:
+            return {}
         # An xdist worker may enter in the middle, and can still help with the earlier part.
-        return filter(_will_run, stretch[start + 1 :] + stretch[:start])
+        later, earlier = self._items[position + 1 :], reversed(self._items[:position])
+        return self._extent(later, request) | dict(reversed(self._extent(earlier, None).items()))
+
+    def _extent(
+        self, items: Iterable[pytest.Item], request: pytest.FixtureRequest | None
+    ) -> dict[pytest.Item, bool]:
+        found = {}
+        for item in items:
+            may_join = item in self._evals and item not in self._reached and is_concurrent(item)
+            if not (may_join and self._fixtures.last_until(item)):
+                break
+            will_run = _will_run(item)
+            if will_run and request and item.parent is request.node.parent:
+                self._set_up_early(item, request)
+            if self._missing(item):
+                break
+            found[item] = will_run
+        return found
+
+    def _missing(self, item: pytest.Item) -> list[str]:
+        values = self._fixtures.values_for(item)
+        return [name for name in other_fixtures(item) if name not in values]
+
+    def _set_up_early(self, sibling: pytest.Item, request: pytest.FixtureRequest) -> None:
+        """Siblings see the same fixtures. If one raises, pytest raises it again for the item that needs it."""
+        missing = self._missing(sibling)
+        if {*parameters_of(sibling), *parameters_of(request.node)}.isdisjoint(missing):
+            with suppress(*_OUTCOMES):
+                for name in missing:
+                    request.getfixturevalue(name)
 
 
-def _will_run(item: CaseItem) -> bool:
+def _will_run(item: pytest.Item) -> bool:
     """If in doubt, no: the item then starts when pytest reaches it."""
     for mark in item.iter_markers():
         conditions = [mark.kwargs["condition"]] if "condition" in mark.kwargs else mark.args
@@ -39,10 +78,10 @@ def _will_run(item: CaseItem) -> bool:
             return False
         if mark.name == "xfail" and not mark.kwargs.get("run", True):
             return False
-    return item.skip_reason() is None and _passes_own_hooks(item)
+    return _passes_own_hooks(item)
 
 
-def _passes_own_hooks(item: CaseItem) -> bool:
+def _passes_own_hooks(item: pytest.Item) -> bool:
     """The project may skip from a `pytest_runtest_setup` of its own, and the only way to know is to ask it."""
     for hook in item.config.hook.pytest_runtest_setup.get_hookimpls():
         file = Path(inspect.getfile(inspect.unwrap(hook.function)))
@@ -54,6 +93,6 @@ def _passes_own_hooks(item: CaseItem) -> bool:
             if isinstance(result, Generator):
                 with closing(result):
                     next(result)
-        except (Exception, pytest.skip.Exception, pytest.fail.Exception):
+        except _OUTCOMES:
             return False
     return True

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import argparse
 from contextlib import suppress
+from itertools import pairwise
 from typing import Any, Literal, NamedTuple
 
 import pytest
@@ -26,9 +27,16 @@ class _Option(NamedTuple):
     def name(self) -> str:
         return self.flag.removeprefix("--").removeprefix("evals-").removeprefix("eval-").replace("-", "_")
 
+    @property
+    def prefixed(self) -> str:
+        return f"--contextbench-{self.name.replace('_', '-')}"
+
 
 _OPTIONS = (
-    _Option("--model", "SPEC", "provider:name, or the free self-checks reference and idle", repeat=True),
+    _Option(
+        "--model", "SPEC", "provider:name, a variant, or the free self-checks reference and idle", repeat=True
+    ),
+    _Option("--eval-variants", "FILE", "a TOML file of named variants that --model can select", ini="string"),
     _Option("--eval-category", "NAME", "run only this category", repeat=True),
     _Option("--eval-category-exclude", "NAME", "leave out this category", repeat=True),
     _Option("--eval-tier", "NAME", "run only this tier: baseline or hillclimb", repeat=True),
@@ -76,7 +84,7 @@ _GROUP = (
 
 def add_prefixed(parser: pytest.Parser) -> None:
     for option in _OPTIONS:
-        _add(parser, option, f"--contextbench-{option.name.replace('_', '-')}", argparse.SUPPRESS)
+        _add(parser, option, option.prefixed, argparse.SUPPRESS)
         if option.ini:
             parser.addini(f"eval_{option.name}", option.help, type=option.ini, default=None)
 
@@ -98,6 +106,27 @@ def value(config: pytest.Config, name: str) -> Any:
         except (TypeError, ValueError, pytest.UsageError) as error:
             raise pytest.UsageError(f"the ini key eval_{name}: {error}") from None
     return given
+
+
+def is_flag(config: pytest.Config, name: str) -> bool:
+    """Whether the value comes from the flag, not from the ini key."""
+    return config.getoption(f"contextbench_{name}") is not None
+
+
+def refuse_repeats(config: pytest.Config) -> None:
+    """Refuse a flag that is typed twice with different values. A typed flag still overrides one in addopts."""
+    args = [str(arg) for arg in config.invocation_params.args]
+    typed = [
+        arg.partition("=")[::2] if "=" in arg else (arg, following)
+        for arg, following in pairwise([*args, ""])
+    ]
+    for option in _OPTIONS:
+        values = {given for spelling, given in typed if spelling in (option.flag, option.prefixed)}
+        if len(values) > 1 and option.metavar and not option.repeat and is_flag(config, option.name):
+            raise pytest.UsageError(
+                f"{option.flag} is given more than once, with different values; keep one. "
+                "To compare models, settings or agents in one run, see --eval-variants"
+            )
 
 
 def flag(name: str) -> str:

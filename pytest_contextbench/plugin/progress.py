@@ -10,23 +10,23 @@ from datetime import timedelta
 
 import pytest
 
-from pytest_contextbench.runner.coordinator import Ledger, Tally
+from pytest_contextbench.runner.coordinator import Coordinator, Progress
 
 _ERASE_BELOW = "\x1b[J"
 # Make sure that there is a line below, save the cursor, and go to that line; then go back.
 _ON_NEXT_LINE = "\x1bD\x1b[A\x1b7\x1b[B\r{}\x1b[K\x1b8"
 
 
-def status_line(tally: Tally, seconds: float) -> str:
-    parts = [f"{tally.done}/{tally.planned} done", f"{tally.in_flight} in flight"]
-    if tally.scored:
-        parts.append(f"{tally.passed}/{tally.scored} correct")
-    spent = f"${tally.spent_usd:.2f}"
-    if tally.unpriced_calls:
-        spent = f"over {spent}" if tally.spent_usd else "unknown"
+def status_line(progress: Progress, seconds: float) -> str:
+    parts = [f"{progress.done}/{progress.planned} done", f"{progress.in_flight} in flight"]
+    if progress.scored:
+        parts.append(f"{progress.passed}/{progress.scored} correct")
+    spent = f"${progress.spent_usd:.2f}"
+    if progress.unpriced_calls:
+        spent = f"over {spent}" if progress.spent_usd else "unknown"
     parts.append(f"spend {spent}")
-    if fresh := tally.done - tally.done_earlier:
-        parts.append(f"{timedelta(seconds=round(seconds / fresh * (tally.planned - tally.done)))} left")
+    if fresh := progress.done - progress.done_earlier:
+        parts.append(f"{timedelta(seconds=round(seconds / fresh * (progress.planned - progress.done)))} left")
     return ", ".join(parts)
 
 
@@ -36,9 +36,9 @@ def wanted(config: pytest.Config) -> bool:
     return os.isatty(1) and os.environ.get("TERM") != "dumb" and not shared
 
 
-class Progress:
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger = ledger
+class StatusLine:
+    def __init__(self, coordinator: Coordinator) -> None:
+        self._coordinator = coordinator
         # While a test runs, pytest points descriptor 1 at its capture file.
         self._terminal = os.dup(1)
         self._screen = threading.Lock()
@@ -74,9 +74,9 @@ class Progress:
     def _paint(self) -> None:
         began = None
         while not self._finished.wait(0.25):
-            if (tally := self._ledger.tally()).in_flight:
+            if (progress := self._coordinator.progress()).in_flight:
                 began = began or time.monotonic()
                 width = os.get_terminal_size(self._terminal).columns or 80
-                line = status_line(tally, time.monotonic() - began)[: width - 1]
+                line = status_line(progress, time.monotonic() - began)[: width - 1]
                 with self._screen:
                     os.write(self._terminal, _ON_NEXT_LINE.format(line).encode())

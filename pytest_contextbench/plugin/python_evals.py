@@ -1,129 +1,140 @@
-"""Gives a Python eval the same record, resume and error handling as a case."""
+"""Takes a Python eval through pytest's phases.
+
+One that runs alone is set up and called by pytest as any test is, while its attempt waits to hear how it ended.
+One that runs in a thread, or whose result is already saved, only has its result reported.
+"""
 
 from __future__ import annotations
 
-import traceback
-from collections.abc import Generator
-from typing import NoReturn
+from collections.abc import Generator, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import contextmanager, suppress
+from functools import partial
+from typing import Any
 
 import pytest
 
-from pytest_contextbench.errors import UserError
-from pytest_contextbench.models.scripted import CannotRunError
-from pytest_contextbench.plugin.collection import EXECUTOR, CaseItem
-from pytest_contextbench.plugin.execution import RESULT
-from pytest_contextbench.plugin.identity import blank_of
-from pytest_contextbench.plugin.marks import HINT_PREFIX, skip_with_hint
-from pytest_contextbench.records.attempt import SELF_CHECKS, Attempt
-from pytest_contextbench.reports.failure import failure_text
-from pytest_contextbench.runner.coordinator import RunStoppedError
-from pytest_contextbench.tasks.python.evaluation import PythonEval
+from pytest_contextbench.agent.current import recording_everything
+from pytest_contextbench.errors import RunStoppedError
+from pytest_contextbench.plugin.execution import EXECUTION, RESULT
+from pytest_contextbench.plugin.fixture_scopes import other_fixtures
+from pytest_contextbench.plugin.outcomes import raise_outcome
+from pytest_contextbench.plugin.python_tasks import STATE, is_timeout
+from pytest_contextbench.records.attempt import Attempt
+from pytest_contextbench.tasks.python.evaluation import Evaluation
 
-_EVALUATION = pytest.StashKey[PythonEval]()
-_OUTCOMES = (Exception, pytest.fail.Exception, pytest.skip.Exception)
+_UNDER_WAY = pytest.StashKey[Future[Attempt]]()
+"""The attempt of an eval that pytest itself is running."""
 
 
-def begin(item: pytest.Item) -> PythonEval:
-    executor = item.config.stash[EXECUTOR]
-    if executor.settings.toolset != "files":
-        skip_with_hint("Python evals use the file tools, so they run only under --eval-tools files")
-    blank = blank_of(item)
-    entry = executor.claim(item, blank)
-    if entry.state == "stopped":
-        executor.stop_session(item, entry.stop_reason)
-    if entry.state == "taken":
-        skip_with_hint("another worker is running this eval")
-    evaluation = PythonEval(executor.engine, blank, entry.attempt if entry.state == "granted" else None)
-    if entry.state == "done" and entry.attempt is not None:
-        item.stash[RESULT] = entry.attempt
-        evaluation.forbid_calls("this eval's result is already saved in the run")
-    else:
-        item.stash[_EVALUATION] = evaluation
-    return evaluation
+class _NothingToRunError(Exception):
+    """Ends the set-up, so that no fixture runs the agent for an eval that already has its result."""
+
+
+@contextmanager
+def evaluation_for(request: pytest.FixtureRequest) -> Iterator[Evaluation]:
+    item, execution = request.node, request.config.stash[EXECUTION]
+    if RESULT in item.stash or request.config.getoption("setuponly", False):
+        raise _NothingToRunError
+    state, attempt = item.stash[STATE], execution.submit(item, request)
+    futures: list[Future[Any]] = [attempt, state.started]
+    try:
+        wait(futures[:1] if state.launch else futures, return_when=FIRST_COMPLETED)
+    except pytest.fail.Exception as timeout:
+        if not state.started.done():
+            attempt.cancel()
+            raise
+        state.started.result().end(state.note(timeout))
+    if state.launch or state.raised or attempt.done():
+        execution.wait_for(item, attempt)
+        raise _NothingToRunError
+    item.stash[_UNDER_WAY] = attempt
+    with recording_everything(state.started.result().recorder):
+        yield state.started.result()
+
+
+@pytest.hookimpl(wrapper=True, trylast=True)
+def pytest_runtest_setup() -> Generator[None]:
+    with suppress(_NothingToRunError):
+        yield
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> bool | None:
-    """Report a saved result instead of running the test again."""
+    __tracebackhide__ = True
     if (attempt := pyfuncitem.stash.get(RESULT, None)) is None:
         return None
-    if attempt.status != "passed":
-        _fail(pyfuncitem, attempt)
+    trajectory = pyfuncitem.config.stash[EXECUTION].coordinator.trajectory(attempt)
+    raise_outcome(pyfuncitem, attempt, trajectory, next(iter(pyfuncitem.stash[STATE].raised), None))
     return True
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_runtest_setup(item: pytest.Item) -> Generator[None]:
-    """A fixture may run the agent too."""
-    if isinstance(item, CaseItem):
-        return (yield)
-    try:
-        yield
-    except pytest.exit.Exception:
-        raise
-    except _OUTCOMES as error:
-        if RESULT in item.stash:
-            return  # It was refused its model call. The saved result is reported next.
-        evaluation = item.stash.get(_EVALUATION, None)
-        if evaluation is None or not (evaluation.has_begun or _why_skipped(item, evaluation, error)):
-            raise
-        _conclude(item, evaluation, error)
-
-
-@pytest.hookimpl(wrapper=True, trylast=True)
 def pytest_runtest_call(item: pytest.Item) -> Generator[None]:
-    if (evaluation := item.stash.get(_EVALUATION, None)) is None or RESULT in item.stash:
+    try:
         return (yield)
-    error: BaseException | None = None
-    try:
-        yield
-    except pytest.exit.Exception:
-        raise
-    except _OUTCOMES as raised:
-        error = raised
-    return _conclude(item, evaluation, error)
+    finally:
+        if STATE in item.stash:
+            item.stash[STATE].was_called = True
 
 
-def _conclude(item: pytest.Item, evaluation: PythonEval, error: BaseException | None) -> None:
-    """Save the attempt, and raise what makes pytest's outcome agree with it."""
-    executor = item.config.stash[EXECUTOR]
-    skip = _why_skipped(item, evaluation, error)
-    message = skip or _described(error)
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(
+    item: pytest.Item, call: pytest.CallInfo[None]
+) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    """Every way to fail a test comes through here: an exception, a subtest, a soft assertion, a teardown."""
+    if _UNDER_WAY not in item.stash or (call.when == "setup" and not call.excinfo):
+        return (yield)
+    state, raised = item.stash[STATE], call.excinfo.value if call.excinfo else None
+    if call.when == "teardown" or (call.when == "call" and not state.was_called):
+        report = yield
+        if raised is not None and _is_failed_check(raised, call.when):
+            state.note(raised)
+            report.contextbench_status = "failed"  # type: ignore[attr-defined]
+        if call.when == "teardown":
+            _save(item)
+        return report
+    if raised is not None:
+        state.note(raised)
+    outcome = call.excinfo = pytest.CallInfo.from_call(partial(_conclude, item, raised), call.when).excinfo
+    report = yield
+    if outcome is None and call.excinfo is not None:  # A plugin for soft assertions has failed the test.
+        item.stash[RESULT], _ = state.started.result().result(state.note(call.excinfo.value))
+    # The attempt is saved now, unless a fixture may yet assert as it is torn down.
+    if all(fixture.scope != "function" for fixture in other_fixtures(item).values()):
+        _save(item)
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item: pytest.Item) -> Generator[None, object, object]:
     try:
-        attempt = item.stash[RESULT] = evaluation.finish(error, message, skipped=skip is not None)
+        return (yield)
+    finally:
+        if RESULT in item.stash:  # Ctrl-C in a teardown must not lose it.
+            _save(item)
+
+
+def _is_failed_check(error: BaseException, when: str) -> bool:
+    """For what a teardown or a subtest raised."""
+    if when == "teardown":
+        return isinstance(error, AssertionError | pytest.fail.Exception) and not is_timeout(error)
+    return not isinstance(error, pytest.skip.Exception)
+
+
+def _conclude(item: pytest.Item, raised: BaseException | None) -> None:
+    __tracebackhide__ = True
+    state = item.stash[STATE]
+    try:
+        item.stash[RESULT], trajectory = state.started.result().result(state.error)
     except RunStoppedError as stop:
-        executor.stop_session(item, str(stop))
-    if attempt.status == "skipped":
-        if isinstance(error, pytest.skip.Exception):
-            raise error
-        skip_with_hint(message)
-    if error is not None and attempt.reason in ("assertion", "setup") and not isinstance(error, UserError):
-        # pytest's own account shows the line that failed, which the record cannot.
-        item.add_report_section(
-            "call", "eval", failure_text(attempt.but(message=""), executor.books.trajectory(attempt))
-        )
-        raise error
-    if attempt.status != "passed":
-        _fail(item, attempt)
+        item.config.stash[EXECUTION].stop_session(item, str(stop))
+    raise_outcome(item, item.stash[RESULT], trajectory, raised)
 
 
-def _described(error: BaseException | None) -> str:
-    if error is None or isinstance(error, UserError):
-        return str(error or "")
-    return "".join(traceback.format_exception_only(error)).strip()[:4000]
-
-
-def _why_skipped(item: pytest.Item, evaluation: PythonEval, error: BaseException | None) -> str | None:
-    if isinstance(error, CannotRunError | pytest.skip.Exception):
-        return str(error).removeprefix(HINT_PREFIX)
-    name = evaluation.model_name
-    by_name = name in SELF_CHECKS and "model_name" in getattr(item, "fixturenames", ())
-    if by_name and not evaluation.has_begun and isinstance(error, ValueError) and name in str(error):
-        return f"{name} cannot be built from model_name, as no provider serves it; use the model fixture"
-    return None
-
-
-def _fail(item: pytest.Item, attempt: Attempt) -> NoReturn:
-    trajectory = item.config.stash[EXECUTOR].books.trajectory(attempt)
-    # From None: the provider's exception may quote a key, and would be printed as the context.
-    raise pytest.fail.Exception(failure_text(attempt, trajectory), pytrace=False) from None
+def _save(item: pytest.Item) -> None:
+    if attempt := item.stash.get(_UNDER_WAY, None):
+        del item.stash[_UNDER_WAY]
+        item.stash[STATE].started.result().end(item.stash[STATE].error)
+        with suppress(RunStoppedError):
+            attempt.result()

@@ -23,7 +23,6 @@ SHARD = pytest.StashKey[Shard]()
 
 def select(config: pytest.Config, items: list[pytest.Item], collected: list[pytest.Item]) -> None:
     # Names are checked against all that was collected, so that -k does not make a good one unknown.
-    collected = [item for item in collected if is_eval(item)]
     known = [*CATEGORIES, *sorted({category_of(item) for item in collected} - set(CATEGORIES))]
     wanted, unwanted = _names(config, "category", known), _names(config, "category_exclude", known)
     tiers, subset = _names(config, "tier", TIERS), _subset(config, collected)

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import json
 import math
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import pytest
 
@@ -18,28 +17,19 @@ SETTINGS = pytest.StashKey[Settings]()
 
 
 def read_settings(config: pytest.Config) -> Settings:
-    toolset = _choice(config, "tools", "files", "shell")
     return Settings(
-        models=_models(config),
         judge=value(config, "judge"),
         judge_errors=_choice(config, "judge_errors", "error", "zero"),
-        agent=value(config, "agent") or None,
-        toolset=toolset,
+        toolset=_choice(config, "tools", "files", "shell"),
         sandbox=value(config, "sandbox") or None,
-        trials=_positive(config, "trials", int) or 1,
-        concurrency=_positive(config, "concurrency", int) or 8,
-        max_steps=_positive(config, "max_steps", int) or 100,
-        timeout_s=_positive(config, "timeout", float) or 1800.0,
+        trials=_positive(config, "trials", int) or Settings.trials,
+        concurrency=_positive(config, "concurrency", int) or Settings.concurrency,
+        max_steps=_positive(config, "max_steps", int) or Settings.max_steps,
+        timeout_s=_positive(config, "timeout", float) or Settings.timeout_s,
         budget_usd=_positive(config, "budget", float),
         prices=tuple(value(config, "price") or ()),
+        experiment=value(config, "experiment"),
     )
-
-
-def variants(config: pytest.Config) -> list[tuple[str, int]]:
-    """Each model and trial that an eval runs with. Empty without --model."""
-    if (settings := config.stash.get(SETTINGS, None)) is None:
-        return []
-    return [(model, trial) for model in settings.models for trial in range(1, settings.trials + 1)]
 
 
 def min_correctness(config: pytest.Config) -> float | None:
@@ -47,43 +37,6 @@ def min_correctness(config: pytest.Config) -> float | None:
     if bar is not None and not 0 <= bar <= 1:
         raise pytest.UsageError(f"--eval-min-correctness must be from 0 to 1, such as 0.85, not {bar:g}")
     return bar
-
-
-def _models(config: pytest.Config) -> dict[str, dict[str, Any]]:
-    try:
-        shared = json.loads(value(config, "model_kwargs") or "{}")
-    except json.JSONDecodeError as error:
-        # The text is not quoted, as it may hold a key.
-        raise pytest.UsageError(
-            f"--eval-model-kwargs is not JSON: {error.msg} at column {error.colno}"
-        ) from None
-    if not isinstance(shared, dict):
-        raise pytest.UsageError('--eval-model-kwargs must be a JSON object, such as {"temperature": 0}')
-    models = {spec.strip(): dict(shared) for spec in value(config, "model")}
-    if "" in models:
-        raise pytest.UsageError("--model is empty; give provider:name, reference or idle")
-
-    def add(name: str, provider: str, **kwargs: Any) -> None:
-        takers = [given for spec, given in models.items() if spec.startswith(f"{provider}:")]
-        if not takers:
-            raise pytest.UsageError(f"{flag(name)} needs a --model that starts with {provider}:")
-        for given in takers:
-            given.update(kwargs)
-
-    if effort := value(config, "openai_reasoning_effort"):
-        add("openai_reasoning_effort", "openai", reasoning_effort=effort)
-    fallbacks = bool(value(config, "openrouter_allow_fallbacks"))
-    if only := [
-        name.strip() for name in (value(config, "openrouter_provider") or "").split(",") if name.strip()
-    ]:
-        add(
-            "openrouter_provider",
-            "openrouter",
-            openrouter_provider={"only": only, "allow_fallbacks": fallbacks},
-        )
-    elif fallbacks:
-        raise pytest.UsageError("--openrouter-allow-fallbacks needs --openrouter-provider")
-    return models
 
 
 def _choice(config: pytest.Config, name: str, *choices: Choice) -> Choice:

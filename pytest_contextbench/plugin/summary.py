@@ -17,23 +17,25 @@ from pytest_contextbench.plain import inert, one_line
 from pytest_contextbench.plugin.controller import Controller
 from pytest_contextbench.plugin.options import value
 from pytest_contextbench.plugin.settings import min_correctness
+from pytest_contextbench.plugin.variants import VARIANTS
 from pytest_contextbench.records.run_writer import write_whole
 from pytest_contextbench.records.saved_run import read_run
 from pytest_contextbench.reports.figures import counted
 from pytest_contextbench.reports.json_report import report_object
 from pytest_contextbench.reports.text import summary_text
-from pytest_contextbench.runner.settings import Settings
 
 
 class Summary:
-    def __init__(self, config: pytest.Config, settings: Settings, controller: Controller) -> None:
+    def __init__(self, config: pytest.Config, controller: Controller) -> None:
         self._controller = controller
-        self._report_files = _report_files(config, list(settings.models))
+        self._report_files = _report_files(config, list(config.stash[VARIANTS]))
         self._bar = min_correctness(config)
         self._merged: list[ModelResults] = []
         self._problems: list[str] = []
         self._cleared: list[str] = []
         self._wrong_answers = 0
+        self._ran_alone: dict[str, dict[str, None]] = {}
+        """The names of the evals, by the reason."""
 
     def pytest_report_teststatus(self, report: pytest.TestReport) -> tuple[str, str, str] | None:
         if report.failed and getattr(report, "contextbench_status", None) == "error":
@@ -42,17 +44,19 @@ class Summary:
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self._wrong_answers += report.failed and getattr(report, "contextbench_status", None) == "failed"
+        if reason := getattr(report, "contextbench_alone", None):
+            self._ran_alone.setdefault(reason, {})[report.nodeid.partition("::")[2].partition("[")[0]] = None
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> Generator[None]:
         yield
-        if self._controller.ledger.manifest is None:
+        if self._controller.coordinator.manifest is None:
             dry = session.config.option.collectonly or session.config.getoption("setuponly", False)
             if self._bar is not None and session.exitstatus == pytest.ExitCode.OK and not dry:
                 self._problems.append(f"no eval ran, so nothing clears the bar of {self._bar:g}")
                 session.exitstatus = pytest.ExitCode.TESTS_FAILED
             return
-        self._merged = merge([read_run(self._controller.ledger.path)])
+        self._merged = merge([read_run(self._controller.coordinator.path)])
         for results in self._merged:
             if path := self._report_files.get(results.model):
                 try:
@@ -65,16 +69,20 @@ class Summary:
         session.exitstatus = self._exit_status(session)
 
     def _exit_status(self, session: pytest.Session) -> int:
-        ledger, status = self._controller.ledger, session.exitstatus
-        if status == pytest.ExitCode.NO_TESTS_COLLECTED and ledger.manifest and ledger.manifest.shard:
+        coordinator, status = self._controller.coordinator, session.exitstatus
+        if (
+            status == pytest.ExitCode.NO_TESTS_COLLECTED
+            and coordinator.manifest
+            and coordinator.manifest.shard
+        ):
             return pytest.ExitCode.OK  # More shards than evals.
         if status not in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED):
             return status
-        tally = ledger.tally()
-        if tally.done < tally.planned or ledger.unsaved:
+        progress = coordinator.progress()
+        if progress.done < progress.planned or coordinator.unsaved:
             return status or pytest.ExitCode.INTERRUPTED
         # A resumed run directory may hold more than this command selected.
-        selected = [a for results in self._merged for a in results.attempts if a.key in ledger.selected]
+        selected = [a for results in self._merged for a in results.attempts if a.key in coordinator.selected]
         if self._bar is not None:
             for model, attempts in group_by(selected, lambda attempt: attempt.model).items():
                 self._check_bar(model, measure(capability_attempts(attempts)), self._bar)
@@ -115,13 +123,16 @@ class Summary:
             write(inert(problem), red=True)
 
     def _write_state(self, terminal: pytest.TerminalReporter) -> None:
-        ledger, write = self._controller.ledger, terminal.write_line
+        coordinator, write = self._controller.coordinator, terminal.write_line
+        for reason, (first, *others) in self._ran_alone.items():
+            names = first + (f" (and {len(others)} more)" if others else "")
+            write(inert(f"{names} is marked eval_concurrent but ran alone: {reason}"), yellow=True)
         for line in self._controller.notes:
             write(inert(line))
-        tally = ledger.tally()
-        if ledger.stop_reason and (tally.done < tally.planned or ledger.unsaved):
-            write(f"The run stopped: {inert(ledger.stop_reason)}", red=True)
-        for attempt in {attempt.key: attempt for attempt in ledger.unsaved}.values():
+        progress = coordinator.progress()
+        if coordinator.stop_reason and (progress.done < progress.planned or coordinator.unsaved):
+            write(f"The run stopped: {inert(coordinator.stop_reason)}", red=True)
+        for attempt in {attempt.key: attempt for attempt in coordinator.unsaved}.values():
             answer = one_line(attempt.answer or "", 200)
             write(f"NOT SAVED: {inert(attempt.test_name)} {attempt.status}: {answer}", red=True)
         path = inert(str(self._controller.shown_path))

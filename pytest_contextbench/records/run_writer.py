@@ -33,7 +33,7 @@ class RunWriter:
 
     def __init__(self, path: Path, manifest: Manifest, *, resume: bool) -> None:
         self.path = path
-        self.disk_error: OSError | None = None
+        self.why_unwritable: str | None = None
         """Set once a write has failed, even if the reserve then made room for it."""
         self._lock = FileLock(path / _LOCK, thread_local=False)
         try:
@@ -69,7 +69,7 @@ class RunWriter:
 
     def save(self, attempt: Attempt, trajectory_json: str | None = None) -> None:
         """Raises OSError only if the record is not on disk. On a full disk, the trajectory gives way."""
-        if trajectory_json is not None and self.disk_error is None:
+        if trajectory_json is not None and not self.why_unwritable:
             with suppress(OSError):
                 self._write(lambda: write_whole(trajectory_path(self.path, attempt), trajectory_json))
         self._write(lambda: _append(self.path / ATTEMPTS, attempt.model_dump_json(), sync=True))
@@ -81,7 +81,7 @@ class RunWriter:
         try:
             write()
         except OSError as error:
-            self.disk_error = error
+            self.why_unwritable = f"cannot write to {self.path}: {error.strerror}"
             (self.path / _RESERVE).unlink(missing_ok=True)
             write()
 

@@ -1,7 +1,6 @@
-"""The one place that knows which attempts are taken, done and paid for.
+"""What all the workers of a run share: the run directory, the claims, the budget and the decision to stop.
 
-It lives in the process that owns the run directory. Workers on any machine claim an attempt here before
-they run it, which is why each runs exactly once, whichever way xdist deals out the items.
+It lives in the process that owns the run directory. Every method may block, and is thread-safe.
 """
 
 from __future__ import annotations
@@ -10,10 +9,8 @@ import threading
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
-from typing import Literal, Protocol
-
-from pydantic import BaseModel
 
 from pytest_contextbench.records.attempt import Attempt, Key
 from pytest_contextbench.records.manifest import Manifest
@@ -22,38 +19,14 @@ from pytest_contextbench.records.run_writer import RunWriter
 from pytest_contextbench.records.saved_run import read_trajectory
 from pytest_contextbench.records.spend import Charge, read_charges
 from pytest_contextbench.records.trajectory import Trajectory
-
-ERROR_STREAK = 10
-
-
-class RunStoppedError(Exception):
-    """The run is stopping. The attempt gets no verdict, and --eval-resume takes it up."""
-
-
-class Entry(BaseModel, frozen=True):
-    state: Literal["open", "granted", "taken", "done", "stopped"]
-    attempt: Attempt | None = None
-    """The result if done; if granted, saved work that needs only its grade."""
-    stop_reason: str = ""
-
-
-class Books(Protocol):
-    """A worker's view of the ledger. Every method may block, and may be called from any thread."""
-
-    def open(self, manifest: Manifest) -> None: ...
-    def look(self, key: Key) -> Entry: ...
-    def claim(self, blank: Attempt, worker: str, awaited: bool) -> Entry: ...
-    def give_up(self, key: Key) -> None: ...
-    def save(self, attempt: Attempt, trajectory_json: str | None) -> None: ...
-    def trajectory(self, attempt: Attempt) -> Trajectory | None: ...
-    def spend(self, charge: Charge) -> None: ...
-    def has_room_for(self, calls: int) -> bool: ...
-    def why_no_calls(self) -> str | None: ...
-    def stop(self, reason: str, calls_too: bool) -> None: ...
+from pytest_contextbench.runner.budget import Budget
+from pytest_contextbench.runner.circuit_breaker import CircuitBreaker
+from pytest_contextbench.runner.claims import Claim, Claims
+from pytest_contextbench.runner.settings import Settings
 
 
 @dataclass(frozen=True, kw_only=True)
-class Tally:
+class Progress:
     planned: int
     done: int
     done_earlier: int
@@ -64,163 +37,137 @@ class Tally:
     unpriced_calls: int
 
 
-class Ledger:
-    def __init__(
-        self,
-        path: Path,
-        *,
-        resume: bool,
-        budget_usd: float | None,
-        prices: Prices,
-        max_failures: int,
-        on_done: Callable[[Attempt], None],
-    ) -> None:
+class Coordinator:
+    def __init__(self, path: Path, settings: Settings, *, resume: bool = False) -> None:
         self.path = path
         self.manifest: Manifest | None = None
         self.selected: frozenset[Key] = frozenset()
-        """What this session was asked for, which in a resumed run may be less than the manifest plans."""
+        """What this command asked for, which in a resumed run may be less than the manifest plans."""
         self.stop_reason: str | None = None
         self.unsaved: list[Attempt] = []
+        self.listeners: list[Callable[[Attempt], None]] = []
+        """Called from any thread with each result, once it is saved. They must not block or raise."""
         self._resume = resume
-        self._budget_usd = budget_usd
-        self._prices = prices
-        self._max_failures = max_failures
-        self._on_done = on_done
+        self._prices = Prices(settings.prices)
+        self._budget = Budget(settings.budget_usd)
+        self._claims = Claims()
+        self._breaker = CircuitBreaker()
+        self._writer: RunWriter | None = None
+        self._why_no_calls: str | None = None
         self._lock = threading.RLock()
         # Apart from `_lock`, so that a slow disk holds up no other attempt's model call.
         self._disk_lock = threading.Lock()
-        self._writer: RunWriter | None = None
-        self._done: dict[Key, Attempt] = {}
-        self._ungraded: dict[Key, Attempt] = {}
-        self._claims: dict[Key, tuple[str, Attempt]] = {}
-        self._errored_earlier: set[Key] = set()
-        self._done_earlier = 0
-        self._failures = 0
-        self._streaks: Counter[str] = Counter()
-        self._spent_usd = 0.0
-        self._dearest_call_usd = 0.0
-        self._unpriced_calls = 0
-        self._no_calls: str | None = None
 
     def open(self, manifest: Manifest) -> None:
-        """Every worker calls this once it has collected. The first opens the run directory."""
+        """Every worker calls this before it starts. The first opens the run directory."""
         with self._lock:
             if self._writer is not None:
                 return
             self._writer = RunWriter(self.path, manifest, resume=self._resume)
-            earlier = self._writer.earlier
-            self.manifest, self.selected = earlier.manifest, frozenset(manifest.planned)
-            self._done = {k: a for k, a in earlier.attempts.items() if a.scored and k in self.selected}
-            self._ungraded = {k: a for k, a in earlier.attempts.items() if a.awaits_grade}
-            self._done_earlier = len(self._done)
-            self._errored_earlier = {k for k, a in earlier.attempts.items() if a.status == "error"}
+            self.manifest, self.selected = self._writer.earlier.manifest, frozenset(manifest.planned)
+            earlier = [a for key, a in self._writer.earlier.attempts.items() if key in self.selected]
+            self._claims, self._breaker = Claims(earlier), CircuitBreaker(earlier)
             for charge in read_charges(self.path):
-                # A price that was unknown then may have been given since.
-                known = charge.usage.cost_usd is not None
-                usage = charge.usage if known else self._prices.priced(charge.called, charge.usage)
-                self._book(charge.called, usage.cost_usd)
+                if charge.usage.cost_usd is None:  # The price may have been given since.
+                    charge = charge.model_copy(
+                        update={"usage": self._prices.priced(charge.called, charge.usage)}
+                    )
+                self._stop_if(self._budget.add(charge), calls_too=True)
 
-    def look(self, key: Key) -> Entry:
+    def look(self, key: Key) -> Claim:
         with self._lock:
-            if key in self._done:
-                return Entry(state="done", attempt=self._done[key])
-            if key in self._claims:
-                return Entry(state="taken")
-            return (
-                Entry(state="stopped", stop_reason=self.stop_reason)
-                if self.stop_reason
-                else Entry(state="open")
-            )
+            claim = self._claims.look(key)
+            stopped = claim.state == "open" and self.stop_reason
+            return Claim(state="stopped", stop_reason=stopped) if stopped else claim
 
-    def claim(self, blank: Attempt, worker: str, awaited: bool) -> Entry:
-        """`awaited` is false for an attempt that is started ahead of pytest."""
+    def claim(self, pending: Attempt, worker: str) -> Claim:
         with self._lock:
-            entry = self.look(blank.key)
-            # Under -x, pytest will stop when it reaches the failure, so nothing past it is worth starting.
-            doomed = not awaited and 0 < self._max_failures <= self._failures
-            if entry.state != "open" or doomed:
-                return entry
-            self._claims[blank.key] = worker, blank
-            return Entry(state="granted", attempt=self._ungraded.get(blank.key))
+            claim = self.look(pending.key)
+            return self._claims.grant(pending, worker) if claim.state == "open" else claim
 
-    def give_up(self, key: Key) -> None:
+    def release(self, key: Key) -> None:
         with self._lock:
-            self._claims.pop(key, None)
+            self._claims.release(key)
 
     def worker_gone(self, worker: str) -> None:
-        """Another worker may grade what this one saved. The rest is not rerun: it may be the cause."""
+        """Another worker may grade what this one saved. The rest is not run again, as it may be the cause."""
         with self._lock:
-            held = [blank for owner, blank in self._claims.values() if owner == worker]
-        for blank in held:
-            if blank.key not in self._ungraded and not self.stop_reason:
+            held = self._claims.held_by(worker)
+        for pending in held:
+            if pending.key not in self._claims.ungraded and not self.stop_reason:
                 self.save(
-                    blank.errored("crash", f"the worker {worker} crashed while it ran this attempt"), None
+                    pending.errored("crash", f"the worker {worker} crashed while it ran this attempt"), None
                 )
-            self.give_up(blank.key)
+            self.release(pending.key)
 
     def save(self, attempt: Attempt, trajectory_json: str | None) -> None:
-        key = attempt.key
-        if key in self._done:
+        if attempt.key in self._claims.done:
             return
-        # A skip or a broken fixture in a resumed run must not bury an answer that was paid for.
-        if key not in self._ungraded or not (attempt.status == "skipped" or attempt.reason == "setup"):
+        # A skip or a broken fixture in a resumed run must not replace an answer that was paid for.
+        did_not_run = attempt.status == "skipped" or attempt.reason == "setup"
+        if not (did_not_run and attempt.key in self._claims.ungraded):
             self._write(attempt, trajectory_json)
         with self._lock:
-            if attempt.status == "ungraded":
-                self._ungraded[key] = attempt
-                return
-            self._done[key] = attempt
-            self._ungraded.pop(key, None)
-            self._claims.pop(key, None)
-            self._count(attempt)
-        self._on_done(attempt)
+            self._claims.record(attempt)
+            self._stop_if(self._breaker.observe(attempt), calls_too=False)
+        if attempt.status != "ungraded":
+            for listener in self.listeners:
+                listener(attempt)
+
+    def results_after(self, count: int) -> list[Attempt]:
+        """The results in the order in which they came, without the first `count`."""
+        with self._lock:
+            return list(islice(self._claims.done.values(), count, None))
 
     def trajectory(self, attempt: Attempt) -> Trajectory | None:
         return read_trajectory(self.path, attempt)
 
     def spend(self, charge: Charge) -> None:
+        assert self._writer is not None
         with self._lock:
-            self._book(charge.called, charge.usage.cost_usd)
-            if self._writer is not None:
-                try:
-                    self._writer.add_spend(charge)
-                except OSError:
-                    self._stop_for_disk(calls_too=True)
+            self._stop_if(self._budget.add(charge), calls_too=True)
+            try:
+                self._writer.add_spend(charge)
+            except OSError:
+                self._stop_if(self._writer.why_unwritable, calls_too=True)
 
     def has_room_for(self, calls: int) -> bool:
-        """Whether the budget would bear this many calls from each attempt in flight, at the highest cost so far."""
+        """Whether the budget would bear this many calls from each attempt in flight."""
         with self._lock:
-            at_risk = calls * len(self._claims) * self._dearest_call_usd
-            return self._budget_usd is None or self._spent_usd + at_risk < self._budget_usd
+            return self._budget.has_room_for(calls * self._claims.in_flight)
 
     def why_no_calls(self) -> str | None:
-        return self._no_calls
+        return self._why_no_calls
 
     def stop(self, reason: str, calls_too: bool) -> None:
         """Start no more attempts. With `calls_too`, those in flight make no more model calls either."""
         with self._lock:
             self.stop_reason = self.stop_reason or reason
             if calls_too:
-                self._no_calls = self._no_calls or reason
+                self._why_no_calls = self._why_no_calls or reason
 
-    def tally(self) -> Tally:
+    def progress(self) -> Progress:
         with self._lock:
-            statuses = Counter(attempt.status for attempt in self._done.values())
-            return Tally(
+            statuses = Counter(attempt.status for attempt in self._claims.done.values())
+            return Progress(
                 planned=len(self.selected),
-                done=len(self._done),
-                done_earlier=self._done_earlier,
-                in_flight=len(self._claims),
+                done=statuses.total(),
+                done_earlier=self._claims.done_earlier,
+                in_flight=self._claims.in_flight,
                 scored=statuses["passed"] + statuses["failed"],
                 passed=statuses["passed"],
-                spent_usd=self._spent_usd,
-                unpriced_calls=self._unpriced_calls,
+                spent_usd=self._budget.spent_usd,
+                unpriced_calls=self._budget.unpriced_calls,
             )
 
     def close(self) -> None:
         with self._disk_lock:
             if self._writer is not None:
                 self._writer.close()
+
+    def _stop_if(self, reason: str | None, *, calls_too: bool) -> None:
+        if reason:
+            self.stop(reason, calls_too)
 
     def _write(self, attempt: Attempt, trajectory_json: str | None) -> None:
         assert self._writer is not None
@@ -229,38 +176,4 @@ class Ledger:
                 self._writer.save(attempt, trajectory_json)
         except OSError:
             self.unsaved.append(attempt)
-        if self._writer.disk_error:
-            self._stop_for_disk(calls_too=bool(self.unsaved))
-
-    def _stop_for_disk(self, *, calls_too: bool) -> None:
-        assert self._writer is not None
-        assert self._writer.disk_error is not None
-        self.stop(f"cannot write to {self.path}: {self._writer.disk_error.strerror}", calls_too)
-
-    def _count(self, attempt: Attempt) -> None:
-        self._failures += attempt.status in ("failed", "error")
-        if attempt.scored:
-            self._streaks[attempt.model] = 0
-        # These say nothing of the provider's health now: an attempt that errs on every resume, the attempts
-        # that one crash took with it, and a broken fixture.
-        elif attempt.key in self._errored_earlier or attempt.reason == "crash":
-            return
-        elif attempt.status == "error" and (attempt.reason != "setup" or attempt.steps):
-            self._streaks[attempt.model] += 1
-            if self._streaks[attempt.model] >= ERROR_STREAK:
-                self.stop(
-                    f"{ERROR_STREAK} errors in a row for {attempt.model}; the last: {attempt.message}", False
-                )
-
-    def _book(self, called: str, usd: float | None) -> None:
-        self._spent_usd += usd or 0.0
-        self._dearest_call_usd = max(self._dearest_call_usd, usd or 0.0)
-        self._unpriced_calls += usd is None
-        if self._budget_usd is None:
-            return
-        if usd is None:
-            self.stop(
-                f"a call to {called} had no price or no token count, so the budget cannot be kept", True
-            )
-        elif self._spent_usd >= self._budget_usd:
-            self.stop(f"the budget of ${self._budget_usd:g} is spent", True)
+        self._stop_if(self._writer.why_unwritable, calls_too=bool(self.unsaved))

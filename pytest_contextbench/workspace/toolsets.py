@@ -10,7 +10,6 @@ from typing import Protocol
 from deepagents.backends.protocol import BackendProtocol
 
 from pytest_contextbench.errors import UserError
-from pytest_contextbench.runner.settings import Settings
 from pytest_contextbench.suites.corpus import Corpus
 from pytest_contextbench.workspace.current_backend import CurrentBackend, CurrentSandbox
 from pytest_contextbench.workspace.files import Workspace
@@ -20,9 +19,9 @@ from pytest_contextbench.workspace.sandbox.limits import Limits
 
 
 class Toolset(Protocol):
-    @property
-    def name(self) -> str:
-        """As results record it."""
+    name: str
+    """As results record it."""
+    has_shell: bool
 
     @property
     def backend(self) -> CurrentBackend:
@@ -34,6 +33,7 @@ class Toolset(Protocol):
 
 class FileTools:
     name = "files"
+    has_shell = False
 
     def __init__(self) -> None:
         self.backend = CurrentBackend()
@@ -44,6 +44,8 @@ class FileTools:
 
 
 class ShellTools:
+    has_shell = True
+
     def __init__(self, name: str, sandboxes: Bubblewrap | CustomSandbox) -> None:
         self.name = name
         self.backend = CurrentSandbox()
@@ -61,12 +63,12 @@ class ShellTools:
             await asyncio.shield(loop.run_in_executor(None, stack.close))
 
 
-def build_toolset(settings: Settings) -> Toolset:
+def build_toolset(name: str, sandbox: str | None) -> Toolset:
     """Raises UserError if the toolset cannot work here. There is no falling back to another."""
-    if settings.toolset == "files":
-        if settings.sandbox:
-            raise UserError(f"--eval-sandbox {settings.sandbox} needs --eval-tools shell")
+    if name == "files":
+        if sandbox:
+            raise UserError(f"--eval-sandbox {sandbox} needs --eval-tools shell")
         return FileTools()
-    if settings.sandbox:
-        return ShellTools(f"shell:{settings.sandbox}", CustomSandbox(settings.sandbox))
+    if sandbox:
+        return ShellTools(f"shell:{sandbox}", CustomSandbox(sandbox))
     return ShellTools("shell", Bubblewrap(Limits()))

@@ -3,6 +3,7 @@ import re
 import pytest
 
 from pytest_contextbench.agent.factory import AgentFactory
+from pytest_contextbench.agent.variant import Variant
 from pytest_contextbench.errors import UserError
 from pytest_contextbench.models.scripted import ScriptedModel
 from pytest_contextbench.workspace.current_backend import CurrentBackend
@@ -37,7 +38,9 @@ def _modules(pytester):
 
 
 def build(spec):
-    return AgentFactory(spec).build(ScriptedModel(model_name="idle"), CurrentBackend())
+    return AgentFactory(Variant(name="idle", model_spec="idle", agent=spec)).build(
+        ScriptedModel(model_name="idle"), CurrentBackend()
+    )
 
 
 @pytest.mark.parametrize(

@@ -180,7 +180,7 @@ def _assemble(parts):
 
 
 @pytest.fixture(name="langsmith")
-def langsmith_fixture(_loopback_only, monkeypatch):
+def langsmith_fixture(monkeypatch):
     """The double, with its key set and tracing on. A test module imports this to use it."""
     with LangSmith() as server:
         monkeypatch.setenv("LANGSMITH_ENDPOINT", server.url)

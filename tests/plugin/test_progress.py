@@ -5,7 +5,7 @@ import sys
 from contextlib import suppress
 
 from pytest_contextbench.plugin.progress import status_line
-from pytest_contextbench.runner.coordinator import Tally
+from pytest_contextbench.runner.coordinator import Progress
 from tests.harness import MODEL
 
 
@@ -13,8 +13,8 @@ def test_time_left_goes_by_this_sessions_pace_and_an_unknown_spend_is_not_zero()
     counts = {"planned": 100, "done": 60, "done_earlier": 50, "in_flight": 8, "scored": 58, "passed": 40}
 
     priced, unpriced = (
-        Tally(**counts, spent_usd=12.5, unpriced_calls=0),
-        Tally(**counts, spent_usd=0, unpriced_calls=3),
+        Progress(**counts, spent_usd=12.5, unpriced_calls=0),
+        Progress(**counts, spent_usd=0, unpriced_calls=3),
     )
 
     assert status_line(priced, 30) == "60/100 done, 8 in flight, 40/58 correct, spend $12.50, 0:02:00 left"

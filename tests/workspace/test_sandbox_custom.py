@@ -19,7 +19,7 @@ from tests.workspace.sandboxes import corpus, needs_bubblewrap
 def toolset_of(monkeypatch):
     def build(factory, tools="shell"):
         monkeypatch.setitem(sys.modules, "mine", SimpleNamespace(make=factory))
-        return build_toolset(SimpleNamespace(toolset=tools, sandbox="mine:make"))
+        return build_toolset(tools, "mine:make")
 
     return build
 

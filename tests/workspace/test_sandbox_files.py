@@ -182,7 +182,7 @@ with shell_with() as shell:
 """
 
 
-def test_a_full_disk_on_the_host_is_not_the_models_doing(tmp_path):
+def test_a_full_disk_on_the_host_is_not_the_failure_reason(tmp_path):
     small = ["bwrap", "--dev-bind", "/", "/", "--size", str(2**22), "--tmpfs", tmp_path]
     python = ["--setenv", "TMPDIR", tmp_path, sys.executable, "-c", ON_A_SMALL_DISK]
 

@@ -2,25 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
+from pytest_contextbench.models.script import Call
 from pytest_contextbench.records.trajectory import Step, ToolCall, Turn, all_calls
 
-
-@dataclass(frozen=True)
-class Call:
-    name: str
-    args: Mapping[str, Any]
-
-
 IdealStep = str | Call | Sequence[Call]
-
-
-def call(tool: str, /, **args: Any) -> Call:
-    """One tool call in an ideal trajectory."""
-    return Call(tool, args)
 
 
 class _Ready:

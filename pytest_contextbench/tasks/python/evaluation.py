@@ -1,65 +1,69 @@
-"""One attempt at a Python eval: what stands behind the `run_agent`, `judge` and `model` fixtures."""
+"""One attempt at a Python eval: what stands behind its fixtures, and the record that it leaves."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager
-from typing import Any
+import asyncio
+import threading
+from collections.abc import Coroutine, Mapping, Sequence
+from concurrent.futures import Future, InvalidStateError
+from contextlib import suppress
+from typing import Any, TypeVar
 
-from langchain_core.language_models import BaseChatModel
-
-from pytest_contextbench.agent.current import watched_by
+from pytest_contextbench.agent.context import AttemptContext
 from pytest_contextbench.agent.factory import Agent, checked_agent
-from pytest_contextbench.agent.turns import bad_ending
-from pytest_contextbench.errors import UserError
-from pytest_contextbench.grading.judge import MAX_ANSWER_CHARS, JudgeError
+from pytest_contextbench.agent.recorder import RecordedTurn
+from pytest_contextbench.agent.turns import abnormal_ending
+from pytest_contextbench.errors import CannotRunError, RunStoppedError, UserError
+from pytest_contextbench.grading.judge import MAX_ANSWER_CHARS, judge_failed
 from pytest_contextbench.models.context_window import with_window
-from pytest_contextbench.models.lent_model import lend
-from pytest_contextbench.models.scripted import CannotRunError
+from pytest_contextbench.models.overrides import pinned_to_loop
 from pytest_contextbench.records.attempt import Attempt
-from pytest_contextbench.records.trajectory import Trajectory, Turn
-from pytest_contextbench.runner.coordinator import RunStoppedError
-from pytest_contextbench.runner.runner import Engine
+from pytest_contextbench.records.trajectory import Trajectory, Turn, Usage, all_steps
 from pytest_contextbench.suites.case import Ideal
-from pytest_contextbench.tasks.corpus.causes import explained
+from pytest_contextbench.tasks.python import exceptions
 from pytest_contextbench.tasks.python.api import IdealStep, Run, Verdict
-from pytest_contextbench.tasks.python.blame import came_from_agent, is_evals_fault
+from pytest_contextbench.tasks.python.attribution import agents_turns, answering_turns
 from pytest_contextbench.tasks.python.conversation import Conversation, Prompt
 from pytest_contextbench.tasks.python.criteria import CriteriaJudge
 from pytest_contextbench.tasks.python.ideal import StatedIdeal, total_ideal, warn_of_failed_calls
 from pytest_contextbench.tasks.python.replay import Replay
 
+T = TypeVar("T")
 
-class PythonEval:
-    def __init__(self, engine: Engine, blank: Attempt, saved: Attempt | None) -> None:
+FIXTURES = ("run_agent", "judge", "model", "model_name")
+
+
+class Evaluation:
+    def __init__(
+        self,
+        pending: Attempt,
+        context: AttemptContext,
+        saved: tuple[Attempt, Trajectory | None] | None = None,
+    ) -> None:
         """`saved` is an earlier run of this eval that lacks only the judge's verdict."""
-        self.model_name = blank.model
-        self._engine = engine
-        self._blank = blank
-        self._contestant = engine.contestants[blank.model]
-        self._recorder = engine.recorder(blank.model)
-        self._judge = CriteriaJudge(engine, blank.model, self._contestant.judge)
-        self._replay = Replay(saved, engine.books.trajectory(saved) if saved else None)
+        self.recorder = context.recorder
+        self.ended: Future[BaseException | None] = Future()
+        self._pending = pending
+        self._context = context
+        self._judge = CriteriaJudge(context.judge)
+        self._replay = Replay(*saved or (None, None))
         self._ideals: list[Ideal | None] = []
-        self._turns = 0
-        """Those that `run_agent` finished. Any others in the trajectory are the test's own calls."""
+        self._waiting_for: set[Future[Any]] = set()
         self._agent_error: Exception | None = None
-        self._replayable = True
+        self._threads: set[int] = set()
+        self._has_side_effects = False
+        self._custom_agent = False
+        self._gave_model_name = False
 
-    @property
-    def has_begun(self) -> bool:
-        """Whether a model has been called, or was about to be."""
-        return bool(self._recorder.trajectory.turns)
-
-    def watching(self) -> AbstractContextManager[None]:
-        """Record every model call that the test makes, also through an agent that it runs itself."""
-        return watched_by(self._recorder)
-
-    def forbid_calls(self, reason: str) -> None:
-        self._recorder.meter.refusal = RunStoppedError(reason)
-
-    def model(self) -> BaseChatModel:
-        return lend(self._contestant.model, self._engine.pool)
+    def fixture(self, name: str) -> Any:
+        if name == "model":
+            return pinned_to_loop(self._context.model, self._context.loop)
+        if name == "model_name":
+            self._gave_model_name = True
+            return self._context.variant.model_spec
+        if name == "judge":
+            self._judge.check_present()
+        return getattr(self, name)
 
     def run_agent(
         self,
@@ -85,111 +89,156 @@ class PythonEval:
             raise UserError("run_agent(agent=...) runs that agent as it is; give its options as you build it")
         conversation = Conversation(prompt, files or {})
         script = self._script(ideal, ideal_seconds)
-        # The test may go on to assert on what its own tools did, which a replay would not do again.
-        self._replayable &= agent is None and not tools and not subagents
-        turns = self._replay.take(conversation, system_prompt, into=self._recorder.trajectory)
-        if turns is None:
+        self._threads.add(threading.get_ident())
+        self._has_side_effects |= agent is not None or bool(tools or subagents)
+        self._custom_agent |= agent is not None or bool(extras)
+        if turns := self._replay.take(conversation, system_prompt):
+            saved = self._replay.trajectory
+            self.recorder.turns += [
+                RecordedTurn(t, "run_turn", saved.system_prompt, saved.tools) for t in turns
+            ]
+        else:
             built = self._agent(agent, extras, max_input_tokens)
-            turns = self._hold(conversation, built, script, in_workspace=agent is None)
-        self._turns += len(turns)
+            turns = self._converse(conversation, built, script, in_workspace=agent is None)
         return Run([turn.model_copy(deep=True) for turn in turns])
-
-    def why_no_judge(self) -> str | None:
-        return self._judge.why_absent()
 
     def judge(self, text: str, *criteria: str) -> Verdict:
         """Ask the judge whether `text` meets all of the criteria."""
         if not criteria or not all(isinstance(each, str) for each in (text, *criteria)):
             raise UserError("judge takes a text, then one or more criteria, each a string")
         # No verdict could change the outcome now, so none is paid for.
-        if ended := self._recorder.fault or self._recorder.meter.refusal:
+        if ended := self.recorder.provider_error or self.recorder.limiter.stopped_by:
             raise ended
-        # Saved first, so that a crash while the judge is asked cannot lose what was paid for.
-        self._engine.save(self._so_far(), self._trajectory())
-        self._recorder.meter.check_run()
-        return self._judge.grade(text, criteria)
+        self._context.save(*self._work())
+        return self._on_loop(self._judge.grade(self._context.redact(text), criteria))
 
-    def finish(self, error: BaseException | None, message: str, *, skipped: bool = False) -> Attempt:
-        """Save and return the attempt, given what the test raised. Raises RunStoppedError if cut off."""
-        self._engine.stop_if_hopeless(self._blank.model, self._recorder)
-        if self._judge.fault and self._judge.fault.fatal:
-            self._engine.stop(str(self._judge.fault))
-        return self._engine.save(explained(self._verdict(error, message, skipped)), self._trajectory())
+    def end(self, error: BaseException | None) -> None:
+        """Say that the function is over, and what it raised. Only the first call counts."""
+        with suppress(InvalidStateError):
+            self.ended.set_result(error)
+
+    def close(self) -> None:
+        """A function that is still running cannot be stopped, but it can be kept from spending."""
+        self.recorder.limiter.stopped_by = RunStoppedError("this eval's attempt is over")
+        for future in list(self._waiting_for):
+            future.cancel()
+
+    def result(self, error: BaseException | None) -> tuple[Attempt, Trajectory]:
+        """The record, given what the function raised. Raises RunStoppedError if the run cut it off."""
+        work, trajectory = self._work()
+        attempt = self._with_status(work, error)
+        if error is not None and exceptions.shows_the_cause(error, attempt):
+            trajectory.output["traceback"] = exceptions.traceback_text(error)
+        return attempt, trajectory
 
     def _script(self, ideal: Sequence[IdealStep] | None, seconds: float | None) -> StatedIdeal | None:
         if ideal is None and seconds is not None:
             raise UserError("run_agent's ideal_seconds needs an ideal")
-        if ideal is None and self.model_name == "reference":
+        if ideal is None and self._context.variant.model_spec == "reference":
             raise CannotRunError("this eval states no ideal trajectory for the reference model to replay")
         script = None if ideal is None else StatedIdeal(ideal, seconds)
         self._ideals.append(script.size if script else None)
         return script
 
     def _agent(self, given: object, extras: dict[str, Any], window: int | None) -> Agent:
+        context = self._context
         if given is not None:
             return checked_agent(given, "run_agent(agent=...) got")
         if not extras and window is None:
-            return self._contestant.agent
-        model = self._contestant.model if window is None else with_window(self._contestant.model, window)
-        return self._engine.factory.build(model, self._engine.toolset.backend, **extras)
+            return context.agent
+        model = context.model if window is None else with_window(context.model, window)
+        return context.factory.build(model, context.toolset.backend, **extras)
 
-    def _hold(
+    def _converse(
         self, conversation: Conversation, agent: Agent, script: StatedIdeal | None, *, in_workspace: bool
     ) -> list[Turn]:
-        async def hold() -> list[Turn]:
-            with self._engine.toolset.backend.use(conversation.workspace), self._contestant.following(script):
-                return await conversation.hold(agent, self._recorder, in_workspace=in_workspace)
+        async def converse() -> list[Turn]:
+            with self._context.toolset.backend.use(conversation.workspace), self._context.following(script):
+                return await conversation.run(agent, self.recorder, in_workspace=in_workspace)
 
         try:
-            turns = self._engine.pool.call(hold())
+            turns = self._on_loop(converse())
         except Exception as error:
             self._agent_error = error
             raise
-        if script is not None and self.model_name == "reference":
+        if script is not None and self._context.variant.model_spec == "reference":
             script.check_used_up()
-            warn_of_failed_calls(turns)
+            warn_of_failed_calls(self._pending.case_id, turns)
         return turns
 
-    def _verdict(self, error: BaseException | None, message: str, skipped: bool) -> Attempt:
-        attempt = self._so_far()
+    def _on_loop(self, work: Coroutine[Any, Any, T]) -> T:
+        """Ctrl-C, a test's time-out or `close` cancels the work."""
+        future = asyncio.run_coroutine_threadsafe(work, self._context.loop)
+        self._waiting_for.add(future)
+        try:
+            return future.result()
+        finally:
+            future.cancel()
+            self._waiting_for.remove(future)
+
+    def _with_status(self, attempt: Attempt, error: BaseException | None) -> Attempt:
+        recorder, variant, message = self.recorder, self._context.variant, exceptions.describe(error)
         if isinstance(error, UserError):
             return attempt.errored("setup", message)
-        from_agent = self._agent_error or (error if error and came_from_agent(error) else None)
-        if ending := bad_ending(
-            attempt, self._recorder, None if isinstance(error, CannotRunError) else from_agent
+        from_agent = self._agent_error or (error if error and exceptions.came_from_agent(error) else None)
+        if ending := abnormal_ending(
+            attempt, recorder, None if isinstance(error, CannotRunError) else from_agent
         ):
             return ending
-        if fault := self._judge.fault:
-            return self._unjudged(attempt, fault)
-        if skipped:
-            return attempt.but(status="skipped", message=message)
-        if not attempt.steps or (error and is_evals_fault(error)):
+        if judge_error := self._judge.error:
+            if isinstance(judge_error, RunStoppedError):
+                raise judge_error
+            return judge_failed(attempt, judge_error, self._context.judge_errors)
+        if isinstance(error, exceptions.TestTimeoutError):
+            waiting = recorder.longest_wait or recorder.call_was_cancelled
+            return attempt.errored("provider" if waiting else "setup", message)
+        if isinstance(error, CannotRunError):
+            return attempt.skipped(message)
+        built_by_name = (
+            self._gave_model_name and isinstance(error, ValueError) and variant.model_spec in message
+        )
+        if built_by_name and variant.self_check and not recorder.turns:
+            return attempt.skipped(
+                f"{variant.model_spec} cannot be built from model_name, as no provider serves it; use the model fixture"
+            )
+        if not attempt.steps or (error and exceptions.is_bug_in_eval(error)):
             return attempt.errored("setup", message or "The eval made no model call, so it measures nothing.")
         return attempt.failed("assertion", message) if error else attempt.but(status="passed", score=1.0)
 
-    def _unjudged(self, attempt: Attempt, fault: JudgeError) -> Attempt:
-        if self._engine.settings.judge_errors == "zero" and not fault.fatal:
-            return attempt.failed("judge", f"{fault} (scored 0.0 by --eval-judge-errors zero)")
-        return attempt.errored("judge", str(fault))
-
-    def _so_far(self) -> Attempt:
-        trajectory, clock, earlier = self._recorder.trajectory, self._recorder.meter.clock, self._replay.used
-        # An ideal says nothing of the calls that the test made itself, so they would spoil its ratios.
-        own_calls = len(trajectory.turns) > self._turns and not self._agent_error
-        return self._judge.noted_on(
-            self._blank.with_work(trajectory, clock.seconds + (earlier.latency_s if earlier else 0.0))
+    def _work(self) -> tuple[Attempt, Trajectory]:
+        """The record so far, without a status."""
+        recorded, clock, earlier = list(self.recorder.turns), self.recorder.limiter.clock, self._replay.used
+        agents = agents_turns(recorded, self._context.variant.model_spec)
+        checks = [step for each in recorded if each not in agents for step in each.turn.steps]
+        answering, trajectory = answering_turns(agents), self.recorder.trajectory(agents)
+        steps = [step for turn in answering for step in turn.steps]
+        own_calls = any(each.origin != "run_turn" for each in agents)
+        # A replay would not repeat what the eval's own tools did, nor keep the order of several threads.
+        unrepeatable = own_calls or self._has_side_effects or self._agent_error
+        trajectory.replayable = len(self._threads) == 1 and not unrepeatable
+        seconds = max(clock.seconds - sum(step.seconds for step in checks), 0.0)
+        attempt = (
+            self._pending.with_work(trajectory, seconds + (earlier.latency_s if earlier else 0.0))
+            # An ideal says nothing of the calls that the eval made itself, so they would spoil its ratios.
             .with_ideal(None if own_calls else total_ideal(self._ideals))
             .but(
-                question="\n\n".join(turn.prompt for turn in trajectory.turns)[-MAX_ANSWER_CHARS:],
-                answer=trajectory.steps[-1].text[:MAX_ANSWER_CHARS] if trajectory.steps else None,
+                question=_shortened("\n\n".join(turn.prompt for turn in answering)),
+                answer=_shortened(steps[-1].text) if steps else None,
+                custom_agent=self._custom_agent or own_calls,
                 duration_s=clock.now() + (earlier.duration_s if earlier else 0.0),
+                judge=self._judge.name,
+                rationale="\n".join(self._judge.rationales),
+                judge_usage=Usage.total([*self._judge.usage, *(step.usage for step in all_steps(checks))]),
             )
         )
+        return attempt, trajectory
 
-    def _trajectory(self) -> Trajectory:
-        trajectory = self._recorder.trajectory
-        trajectory.replayable = self._replayable and 0 < self._turns == len(trajectory.turns)
-        return trajectory
+
+def _shortened(text: str) -> str:
+    if len(text) <= MAX_ANSWER_CHARS:
+        return text
+    kept = MAX_ANSWER_CHARS // 2 - 50
+    return f"{text[:kept]}\n[{len(text) - 2 * kept:,} characters left out; the trajectory has them]\n{text[-kept:]}"
 
 
 def _given_lists(**lists: Sequence[Any] | None) -> dict[str, Any]:

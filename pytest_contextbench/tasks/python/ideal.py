@@ -10,9 +10,10 @@ from collections.abc import Sequence
 from langchain_core.messages import BaseMessage, HumanMessage
 
 from pytest_contextbench.errors import UserError
+from pytest_contextbench.models.script import Call
 from pytest_contextbench.records.trajectory import Turn, all_calls
 from pytest_contextbench.suites.case import Ideal
-from pytest_contextbench.tasks.python.api import Call, IdealStep
+from pytest_contextbench.tasks.python.api import IdealStep
 
 _Steps = deque[str | Sequence[Call]]
 
@@ -50,14 +51,14 @@ class StatedIdeal:
             raise UserError(f"the agent finished with {unused} of the ideal's steps unused")
 
 
-def warn_of_failed_calls(turns: Sequence[Turn]) -> None:
+def warn_of_failed_calls(name: str, turns: Sequence[Turn]) -> None:
     """The closing text is replayed whatever the tools said, so a pass alone would hide a mistyped call.
 
     Only a warning, as an ideal may show how to recover. A call that waited for approval may be refused.
     """
     for made in all_calls(step for turn in turns if not turn.interrupts for step in turn.steps):
         if made.is_error:
-            warnings.warn(f"the ideal's call of {made.name} failed: {made.result}", stacklevel=1)
+            warnings.warn(f"{name}: the ideal's call of {made.name} failed: {made.result}", stacklevel=1)
 
 
 def total_ideal(parts: Sequence[Ideal | None]) -> Ideal | None:

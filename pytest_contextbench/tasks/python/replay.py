@@ -14,26 +14,22 @@ from pytest_contextbench.workspace.stores import is_within
 class Replay:
     def __init__(self, saved: Attempt | None, trajectory: Trajectory | None) -> None:
         self._saved = saved
-        self._trajectory = trajectory or Trajectory()
-        self._left = list(self._trajectory.turns) if self._trajectory.replayable else []
+        self.trajectory = trajectory or Trajectory()
+        self._left = list(self.trajectory.turns) if self.trajectory.replayable else []
         self.used: Attempt | None = None
         """The earlier attempt, once a turn of it has been reused."""
 
-    def take(
-        self, conversation: Conversation, system_prompt: str | None, into: Trajectory
-    ) -> list[Turn] | None:
+    def take(self, conversation: Conversation, system_prompt: str | None) -> list[Turn] | None:
         """The saved turns of this conversation, or None if it is not the one that was saved."""
-        count = conversation.turns_held(self._left)
+        count = conversation.turns_used(self._left)
         turns, self._left = self._left[:count], self._left[count:]
         if not (
             [turn.prompt for turn in turns] == conversation.texts[:count]
-            and (system_prompt or "") in self._trajectory.system_prompt
+            and (system_prompt or "") in self.trajectory.system_prompt
             and _began_with(turns[0], conversation.given)
         ):
             self._left = []
             return None
-        into.system_prompt = self._trajectory.system_prompt
-        into.turns += turns
         self.used = self._saved
         return turns
 

@@ -11,8 +11,8 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from deepagents.backends import LocalShellBackend
 from deepagents.backends.protocol import FILE_NOT_FOUND, FileDownloadResponse, SandboxBackendProtocol
 
-from pytest_contextbench.agent.factory import import_factory
 from pytest_contextbench.errors import UserError
+from pytest_contextbench.importing import import_factory
 from pytest_contextbench.suites.case import ANSWER_FILE, CORPUS_DIR
 from pytest_contextbench.suites.corpus import Corpus
 from pytest_contextbench.workspace.current_backend import CurrentSandbox

@@ -17,7 +17,7 @@ def test_a_file_that_the_agent_removed_is_no_change_to_the_eval(deleted, reused)
     step = Step(tool_calls=[ToolCall(name="delete", args={"file_path": deleted})])
     turn = Turn(prompt="Tidy up.", steps=[step])
 
-    taken = replay_of(turn).take(Conversation("Tidy up.", {"/old/a.txt": "a"}), None, Trajectory())
+    taken = replay_of(turn).take(Conversation("Tidy up.", {"/old/a.txt": "a"}), None)
 
     assert taken == ([turn] if reused else None)
 
@@ -28,5 +28,5 @@ def test_a_conversation_that_ended_for_want_of_a_pause_is_reused():
     replay = replay_of(unpaused, paused, resumed)
     conversation = Conversation(["Open it.", Command(resume="yes")], {})
 
-    assert replay.take(conversation, None, Trajectory()) == [unpaused]
-    assert replay.take(conversation, None, Trajectory()) == [paused, resumed]
+    assert replay.take(conversation, None) == [unpaused]
+    assert replay.take(conversation, None) == [paused, resumed]

@@ -12,12 +12,12 @@ import langsmith
 from deepagents.middleware.filesystem import FilesystemMiddleware
 from langchain.tools import ToolRuntime
 
+from pytest_contextbench.models.script import Call
 from pytest_contextbench.suites.case import CORPUS_DIR, Ideal
 from pytest_contextbench.suites.corpus import Corpus
 from pytest_contextbench.tasks.corpus.plans import Plan
 from pytest_contextbench.tasks.corpus.reference.reading import FileReading, StuckError
 from pytest_contextbench.tasks.corpus.reference.script import fields_by_file
-from pytest_contextbench.tasks.python.api import Call
 from pytest_contextbench.workspace.files import Workspace
 
 # A look at the head of every file, one program that writes the answer, and the closing message.

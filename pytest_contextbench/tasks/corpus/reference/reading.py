@@ -10,8 +10,8 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from itertools import groupby
 
+from pytest_contextbench.models.script import Call, call
 from pytest_contextbench.tasks.corpus.tables import parse_fields
-from pytest_contextbench.tasks.python.api import Call, call
 
 # deepagents cuts a result at 80,000 characters, its own notices included.
 RESULT_CHARS = 79_500

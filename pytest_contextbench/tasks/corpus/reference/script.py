@@ -10,6 +10,7 @@ from pathlib import Path
 
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 
+from pytest_contextbench.models.script import Call, call
 from pytest_contextbench.models.scripted import Script
 from pytest_contextbench.suites.case import ANSWER_FILE, CORPUS_DIR
 from pytest_contextbench.tasks.corpus.audit import NOBODY
@@ -18,7 +19,6 @@ from pytest_contextbench.tasks.corpus.plans import PEOPLE, Plan, PlanError, colu
 from pytest_contextbench.tasks.corpus.reference.reading import FileReading, StuckError
 from pytest_contextbench.tasks.corpus.solver import solve
 from pytest_contextbench.tasks.corpus.tables import Tables
-from pytest_contextbench.tasks.python.api import Call, call
 
 Results = Sequence[tuple[Call, str]]
 

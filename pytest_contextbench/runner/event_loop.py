@@ -1,0 +1,65 @@
+"""The event loop that attempts run on, in a thread of its own so that the caller's stays free."""
+
+from __future__ import annotations
+
+import asyncio
+import threading
+from collections.abc import Callable, Coroutine
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+class _DaemonThreads(ThreadPoolExecutor):
+    """A daemon thread for each call: none queues, which would count as latency, and none holds up the exit."""
+
+    def submit(self, function: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
+        future: Future[T] = Future()
+
+        def run() -> None:
+            if future.set_running_or_notify_cancel():
+                try:
+                    future.set_result(function(*args, **kwargs))
+                except BaseException as error:
+                    future.set_exception(error)
+
+        threading.Thread(target=run, name="contextbench-tool", daemon=True).start()
+        return future
+
+
+class BackgroundLoop:
+    def __init__(self) -> None:
+        self.loop = asyncio.new_event_loop()
+        self.loop.set_default_executor(_DaemonThreads())
+        self._io = ThreadPoolExecutor(1, "contextbench-io")
+        self._thread = threading.Thread(target=self._serve, name="contextbench", daemon=True)
+        self._thread.start()
+
+    def submit(self, work: Coroutine[Any, Any, T]) -> Future[T]:
+        return asyncio.run_coroutine_threadsafe(work, self.loop)
+
+    def run(self, work: Coroutine[Any, Any, T]) -> T:
+        """Wait for `work`. Ctrl-C or a test's time-out cancels it."""
+        future = self.submit(work)
+        try:
+            return future.result()
+        finally:
+            future.cancel()
+
+    async def in_order(self, blocking: Callable[..., T], *args: Any) -> T:
+        """Run `blocking` off the loop, after those asked for earlier, and even if the caller is cancelled."""
+        return await asyncio.shield(self.loop.run_in_executor(self._io, blocking, *args))
+
+    def close(self) -> None:
+        self._io.shutdown()
+        self.loop.call_soon_threadsafe(self.loop.stop)
+        self._thread.join()
+        self.loop.close()
+
+    def _serve(self) -> None:
+        while True:
+            # asyncio lets a tool's sys.exit() out of the loop, after handing it to the task that called the tool.
+            with suppress(SystemExit, KeyboardInterrupt):
+                return self.loop.run_forever()

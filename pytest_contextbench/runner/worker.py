@@ -1,0 +1,170 @@
+"""What one process sets up before any model call, and gives to each attempt: models, agents and judges."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from functools import partial
+from typing import Any
+
+from langchain_core.language_models import BaseChatModel
+from pydantic_core import to_json, to_jsonable_python
+
+from pytest_contextbench.agent.context import AttemptContext
+from pytest_contextbench.agent.current import threads_inherit_attempt
+from pytest_contextbench.agent.factory import AgentFactory
+from pytest_contextbench.agent.limits import STALL_MARGIN_S, Limiter
+from pytest_contextbench.agent.recorder import Recorder
+from pytest_contextbench.agent.variant import Variant
+from pytest_contextbench.agent.warm_up import warm_up
+from pytest_contextbench.errors import UserError
+from pytest_contextbench.grading.choosing import build_judge
+from pytest_contextbench.grading.judge import RULES, Judge, judge_name
+from pytest_contextbench.models.providers import TRANSPORT_SETTINGS, build_model
+from pytest_contextbench.models.scripted import ScriptedModel
+from pytest_contextbench.records.attempt import Attempt, text_digest
+from pytest_contextbench.records.manifest import Conditions
+from pytest_contextbench.records.prices import Prices
+from pytest_contextbench.records.trajectory import Trajectory
+from pytest_contextbench.redaction import Redactor, without_secrets
+from pytest_contextbench.runner.coordinator import Coordinator
+from pytest_contextbench.runner.event_loop import BackgroundLoop
+from pytest_contextbench.runner.judges import BudgetedJudge
+from pytest_contextbench.runner.settings import Settings
+from pytest_contextbench.workspace.toolsets import build_toolset
+
+
+class Worker:
+    def __init__(
+        self,
+        name: str,
+        variants: Sequence[Variant],
+        settings: Settings,
+        coordinator: Coordinator,
+        *,
+        needs_judge: bool,
+    ) -> None:
+        """Raises UserError if a variant cannot work."""
+        self.name = name
+        self.settings = settings
+        self.coordinator = coordinator
+        self.redactor = Redactor(
+            {"variants": [[v.model_kwargs, v.agent_kwargs, v.context] for v in variants]}
+        )
+        self.conditions: dict[str, Conditions] = {}
+        self._prices = Prices(settings.prices)
+        self._judges: dict[str, Judge] = {}
+        self._contexts: dict[str, Callable[..., AttemptContext]] = {}
+        self._models: list[BaseChatModel] = []
+        try:
+            self.toolset = build_toolset(settings.toolset, settings.sandbox)
+            for variant in variants:
+                self._load(variant, self._judge_for(variant, needs_judge))
+        except UserError as error:
+            raise UserError(self.redactor.text(str(error))) from None
+        self.background = BackgroundLoop()
+        self._patches = ExitStack()
+        self._patches.enter_context(threads_inherit_attempt())
+
+    def warm_up(self) -> None:
+        self.background.run(warm_up(self._models))
+
+    def context(self, variant: Variant) -> AttemptContext:
+        """For one attempt, whose clock starts now."""
+        limiter = Limiter(
+            variant=variant,
+            max_steps=self.settings.max_steps,
+            timeout_s=self.settings.timeout_s,
+            prices=self._prices,
+            account=self.coordinator,
+        )
+        return self._contexts[variant.name](recorder=Recorder(limiter), loop=self.background.loop)
+
+    def save(self, attempt: Attempt, trajectory: Trajectory | None = None) -> Attempt:
+        """Save the attempt without its secrets, and return it as saved."""
+        # Masking a word of the question or the key would change the grade.
+        public = f"{attempt.question}\n{attempt.expected}\n{attempt.rubric_vars}" if attempt.has_key else ""
+        redactor = self.redactor.sparing(public)
+        texts = attempt.model_dump(include={"question", "answer", "message", "rationale", "cause"})
+        clean = Attempt.model_validate(dict(attempt) | redactor.data(texts))
+        clean = clean.but(time_limit_s=attempt.time_limit_s or self.settings.timeout_s)
+        text = None
+        if trajectory is not None:
+            text = to_json(
+                redactor.data(trajectory.model_dump()), fallback=repr, inf_nan_mode="strings"
+            ).decode()
+        self.coordinator.save(clean, text)
+        return clean
+
+    def stop_run(self, reason: str) -> None:
+        """Attempts in flight carry on, since what they have cost would otherwise be lost."""
+        self.coordinator.stop(self.redactor.text(reason), False)
+
+    def close(self) -> None:
+        with self._patches:
+            self._patches.callback(self.background.close)
+            for judge in self._judges.values():
+                self.background.run(judge.close())
+
+    def _judge_for(self, variant: Variant, needed: bool) -> Judge | None:
+        name = judge_name(self.settings.judge, variant.model_spec)
+        try:
+            judge = self._judges[name] = self._judges.get(name) or build_judge(name, self._prices)
+        except UserError:
+            if needed or self.settings.judge:
+                raise
+            return None
+        if name == RULES:
+            return judge
+        self._check_price(name)
+        return BudgetedJudge(judge, variant.name, self.coordinator, self.stop_run)
+
+    def _check_price(self, spec: str) -> None:
+        if not self._prices.knows(spec) and self.settings.budget_usd is not None:
+            raise UserError(
+                f"--eval-budget cannot be kept, as {spec} has no known price; "
+                f"give one with --eval-price {spec}=INPUT,OUTPUT (USD for a million tokens)"
+            )
+
+    def _load(self, variant: Variant, judge: Judge | None) -> None:
+        settings, spec = self.settings, variant.model_spec
+        kwargs = {} if variant.self_check else variant.model_kwargs
+        factory = AgentFactory(variant)
+        model = (
+            ScriptedModel(model_name=spec)
+            if variant.self_check
+            else build_model(spec, kwargs, settings.timeout_s + STALL_MARGIN_S)
+        )
+        self._check_price(spec)
+        self._models.append(model)
+        self._contexts[variant.name] = partial(
+            AttemptContext,
+            variant=variant,
+            model=model,
+            agent=factory.build(model, self.toolset.backend),
+            factory=factory,
+            toolset=self.toolset,
+            judge=judge,
+            judge_errors=settings.judge_errors,
+            redact=self.redactor.text,
+            save=self.save,
+            saved_trajectory=self.coordinator.trajectory,
+        )
+        self.conditions[variant.name] = Conditions(
+            model_spec=None if spec == variant.name else spec,
+            model_kwargs=_as_stored({k: v for k, v in kwargs.items() if k not in TRANSPORT_SETTINGS}),
+            agent=variant.agent,
+            agent_digest=factory.digest,
+            agent_kwargs=_as_stored(variant.agent_kwargs),
+            system_prompt_digest=variant.system_prompt and text_digest(variant.system_prompt),
+            context=None if variant.context is None else _as_stored(variant.context),
+            toolset=self.toolset.name,
+            judge=judge_name(settings.judge, spec),
+            judge_errors=settings.judge_errors,
+            max_steps=settings.max_steps,
+        )
+
+
+def _as_stored(settings: Any) -> dict[str, Any]:
+    """As they will be read back, so that a TOML date still equals itself when the run is resumed."""
+    return without_secrets(to_jsonable_python(dict(settings), inf_nan_mode="strings"))

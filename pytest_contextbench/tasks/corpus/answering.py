@@ -1,0 +1,70 @@
+"""Runs the agent on one question, and reads the answer that it wrote."""
+
+from __future__ import annotations
+
+import asyncio
+import re
+
+from deepagents.backends.protocol import BackendProtocol, FileDownloadResponse
+
+from pytest_contextbench.agent.context import AttemptContext
+from pytest_contextbench.agent.turns import abnormal_ending, run_turn
+from pytest_contextbench.grading.judge import MAX_ANSWER_CHARS
+from pytest_contextbench.models import provider_errors
+from pytest_contextbench.models.scripted import Script
+from pytest_contextbench.records.attempt import Attempt
+from pytest_contextbench.records.trajectory import Trajectory
+from pytest_contextbench.suites.case import ANSWER_FILE
+from pytest_contextbench.suites.corpus import Corpus
+
+# A download tells why it failed only in words. These are the sandbox's, for a file that it will not open.
+_TOO_BIG = re.compile(r"over \d+ MB")
+
+
+async def answer_question(
+    pending: Attempt, context: AttemptContext, *, prompt: str, corpus: Corpus, script: Script | None
+) -> tuple[Attempt, Trajectory]:
+    recorder, error = context.recorder, None
+    async with context.toolset.workspace(corpus) as workspace:
+        with context.toolset.backend.use(workspace), context.following(script):
+            try:
+                messages = {"messages": [{"role": "user", "content": prompt}]}
+                await run_turn(context.agent, messages, prompt=prompt, thread=pending.id, recorder=recorder)
+            except Exception as raised:
+                error = raised
+        download = await asyncio.to_thread(_download, workspace)
+    content = None if isinstance(download, Exception) else download.content
+    answer = None if content is None else content.decode(errors="replace")
+    clock, trajectory = recorder.limiter.clock, recorder.trajectory(recorder.turns)
+    attempt = pending.with_work(trajectory, clock.seconds).but(
+        answer=answer and answer[:MAX_ANSWER_CHARS], duration_s=clock.now()
+    )
+    ended = abnormal_ending(attempt, recorder, error) or _ungradable(attempt, answer, download, trajectory)
+    return ended or attempt, trajectory
+
+
+def _download(workspace: BackendProtocol) -> FileDownloadResponse | Exception:
+    try:
+        return workspace.download_files([ANSWER_FILE])[0]
+    except Exception as error:
+        return error
+
+
+def _ungradable(
+    attempt: Attempt, answer: str | None, download: FileDownloadResponse | Exception, trajectory: Trajectory
+) -> Attempt | None:
+    if isinstance(download, Exception):
+        return attempt.errored("setup", f"The answer could not be read. {provider_errors.describe(download)}")
+    if size := _TOO_BIG.search(download.error or ""):
+        message = f"The answer is {size[0]}, and the limit is {MAX_ANSWER_CHARS:,} characters."
+        return attempt.failed("answer_too_long", message)
+    if answer is None or not answer.strip():
+        ending = trajectory.steps[-1].ending if trajectory.steps else None
+        if ending == "refusal":
+            return attempt.failed("refusal", "The model, or its provider's filter, refused the request.")
+        cut = " Its last reply was cut off at the limit on output tokens." if ending else ""
+        return attempt.failed("no_answer", f"The agent wrote no answer to {ANSWER_FILE}.{cut}")
+    if len(answer) > MAX_ANSWER_CHARS:
+        message = f"The answer has {len(answer):,} characters, over the limit of {MAX_ANSWER_CHARS:,}."
+        return attempt.failed("answer_too_long", message)
+    return None

@@ -1,0 +1,74 @@
+"""Tells whether an exception from a Python eval is about the model, the agent, or the eval itself."""
+
+from __future__ import annotations
+
+import re
+import traceback
+from itertools import dropwhile
+from pathlib import Path
+from types import ModuleType
+
+from pytest_contextbench.errors import CannotRunError, UserError
+from pytest_contextbench.models import provider_errors
+from pytest_contextbench.records.attempt import Attempt
+
+# What a check raises when the output is not as expected: a missing file, no match, text that does not parse.
+_FROM_BAD_OUTPUT = (
+    AssertionError,
+    LookupError,
+    ValueError,
+    TypeError,
+    AttributeError,
+    StopIteration,
+    ArithmeticError,
+    SyntaxError,
+)
+_MISUSED_API = re.compile(r"'(Run|Turn|Step|ToolCall|Verdict|method)'|object is not callable")
+
+
+class TestTimeoutError(Exception):
+    """The test runner's own time limit ended the eval. It counts the provider's delays, so it is no verdict."""
+
+
+def describe(error: BaseException | None) -> str:
+    if error is None or isinstance(error, UserError | CannotRunError | TestTimeoutError):
+        return str(error or "")
+    return "".join(traceback.format_exception_only(error)).strip()[:4000]
+
+
+def shows_the_cause(error: BaseException, attempt: Attempt) -> bool:
+    """Whether its traceback shows the line of the eval that caused the attempt's outcome."""
+    return attempt.reason in ("assertion", "setup") and not isinstance(error, UserError | TestTimeoutError)
+
+
+def traceback_text(error: BaseException) -> str:
+    """From the eval's own first frame, for a report that is made in another process or after a resume."""
+    formatted = traceback.TracebackException.from_exception(error)
+    runners = ("_pytest", "pluggy", "pytest_contextbench", "anyio", "asyncio")
+    formatted.stack[:] = dropwhile(
+        lambda frame: set(Path(frame.filename).parts[-3:]) & set(runners), formatted.stack
+    )
+    return "".join(formatted.format())
+
+
+def came_from_agent(error: BaseException) -> bool:
+    """Whether it was raised inside an agent or a model that the test ran itself."""
+    if isinstance(error, AssertionError | UserError):
+        return False
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_tb(error.__traceback__))
+    return bool(provider_errors.failure_reason(error)) or any(
+        name.startswith("langgraph.pregel") for name in modules
+    )
+
+
+def is_bug_in_eval(error: BaseException) -> bool:
+    """Whether no output of a model explains it. In doubt it is a bug, as users see an error and miss a zero."""
+    if isinstance(error, BaseExceptionGroup):
+        return any(map(is_bug_in_eval, error.exceptions))
+    if not isinstance(error, Exception):
+        return False  # pytest.fail()
+    if isinstance(error, AttributeError) and isinstance(error.obj, ModuleType):
+        return True
+    if isinstance(error, TypeError | AttributeError) and _MISUSED_API.search(str(error)):
+        return True
+    return not isinstance(error, _FROM_BAD_OUTPUT)

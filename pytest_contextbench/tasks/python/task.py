@@ -1,0 +1,77 @@
+"""A Python function, as a task."""
+
+from __future__ import annotations
+
+import asyncio
+import inspect
+from collections.abc import Callable, Mapping
+from contextvars import copy_context
+from dataclasses import dataclass
+from functools import partial
+from threading import Thread
+from typing import Any
+
+import anyio
+
+from pytest_contextbench.agent.context import AttemptContext
+from pytest_contextbench.records.attempt import Attempt
+from pytest_contextbench.tasks.python.evaluation import FIXTURES, Evaluation
+from pytest_contextbench.tasks.task import Task, Work
+
+
+@dataclass(kw_only=True, eq=False)
+class PythonTask(Task):
+    kind = "python"
+
+    start: Callable[[Evaluation], None]
+    """Has the function called with the evaluation's fixtures, and then `Evaluation.end`. It must not block."""
+
+    async def run(self, pending: Attempt, context: AttemptContext) -> Work:
+        if context.toolset.has_shell:
+            return pending.skipped(
+                "Python evals use the file tools, so they run only under --eval-tools files"
+            ), None
+        return await self._evaluate(Evaluation(pending, context))
+
+    async def grade(self, attempt: Attempt, context: AttemptContext) -> Work:
+        """The function's assertions are its grade, so it is called again, on its saved turns."""
+        trajectory = await asyncio.to_thread(context.saved_trajectory, attempt)
+        pending = self.pending(attempt.key).but(model_spec=attempt.model_spec, test_name=attempt.test_name)
+        return await self._evaluate(Evaluation(pending, context, saved=(attempt, trajectory)))
+
+    async def _evaluate(self, evaluation: Evaluation) -> Work:
+        self.start(evaluation)
+        try:
+            return evaluation.result(await asyncio.wrap_future(evaluation.ended))
+        finally:
+            evaluation.close()
+
+
+def start_in_thread(
+    function: Callable[..., Any],
+    arguments: Mapping[str, Any],
+    evaluation: Evaluation,
+    *,
+    translate: Callable[[BaseException], BaseException] = lambda error: error,
+    async_backend: str = "asyncio",
+) -> None:
+    """Call a function, sync or async, with `arguments` and the fixtures that it names.
+
+    An async one gets an event loop of its own, since `run_agent` blocks.
+    """
+
+    def call() -> None:
+        try:
+            named = inspect.signature(function).parameters
+            fixtures = {
+                name: evaluation.fixture(name) for name in FIXTURES if name in named.keys() - arguments
+            }
+            bound = partial(function, **arguments, **fixtures)
+            anyio.run(bound, backend=async_backend) if inspect.iscoroutinefunction(function) else bound()
+        except BaseException as error:
+            evaluation.end(translate(error))
+        else:
+            evaluation.end(None)
+
+    # A daemon, so that a function that never returns cannot hold up the exit.
+    Thread(target=copy_context().run, args=(call,), name="contextbench-eval", daemon=True).start()
