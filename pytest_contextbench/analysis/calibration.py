@@ -10,7 +10,7 @@ from statistics import fmean, mean
 from pydantic import BaseModel
 
 from pytest_contextbench.analysis.calibration_subset import held_out_errors, pick, score
-from pytest_contextbench.analysis.calibration_trials import TaskTrials, Trials
+from pytest_contextbench.analysis.calibration_trials import SuiteTrials, TaskTrials
 from pytest_contextbench.errors import UserError
 
 _EASY_FROM = Fraction(4, 5)
@@ -40,7 +40,7 @@ class ModelScore(BaseModel):
 class SubsetScore(BaseModel):
     score: float
     error: float
-    """On the trials that the subset was picked from, so it flatters."""
+    """On the trials that the subset was picked from, so it is optimistic."""
     held_out_error: float | None
     held_out_worst: float | None
 
@@ -71,7 +71,7 @@ class Calibration(BaseModel):
     """Only those of the subset, if there is one: the file is then what --eval-subset takes."""
 
 
-def calibrate(trials: Trials, size: int | None = None) -> Calibration:
+def calibrate(trials: SuiteTrials, size: int | None = None) -> Calibration:
     tasks, warnings = trials.tasks, list(trials.warnings)
     chosen, subset = list(tasks), None
     if size is not None:
@@ -79,7 +79,7 @@ def calibrate(trials: Trials, size: int | None = None) -> Calibration:
             raise UserError(f"--subset {size} is out of range: give 1 to {len(tasks)}, the tasks measured")
         chosen = [tasks[index] for index in pick(tasks, size)]
         repeated = [task for task in tasks if min(map(len, task.outcomes.values())) > 1]
-        # With many tasks missing, the figure would be that of an easier choice than the real one.
+        # Picking from far fewer tasks is easier, so the held-out error would be too low.
         enough = len(repeated) == len(tasks) or len(repeated) > max(size, 0.9 * len(tasks))
         subset = _subset(tasks, chosen, held_out_errors(repeated, size) if enough else {})
         if not enough:

@@ -1,4 +1,4 @@
-"""Picks a few tasks that stand for all of them, and measures how well they do."""
+"""Picks a representative subset of tasks, and measures its error on held-out trials."""
 
 from __future__ import annotations
 

@@ -24,7 +24,7 @@ class TaskTrials:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Trials:
+class SuiteTrials:
     suite: str
     toolset: str
     judges: Mapping[str, str]
@@ -34,12 +34,12 @@ class Trials:
     warnings: tuple[str, ...]
 
 
-def gather(runs: Sequence[SavedRun], suite: str | None = None) -> Trials:
+def gather(runs: Sequence[SavedRun], suite: str | None = None) -> SuiteTrials:
     """Unlike a report, this counts a second run of one model as further trials."""
     suite = _one_suite(runs, suite)
     # In a fixed order, so that the order of the arguments cannot change which subset is picked.
     runs = sorted(
-        (_only(suite, run) for run in runs if suite in run.manifest.suites),
+        (_restricted_to(suite, run) for run in runs if suite in run.manifest.suites),
         key=lambda run: (run.manifest.created_at, run.manifest.id),
     )
     if len({run.manifest.suites[suite].digest for run in runs}) > 1:
@@ -59,7 +59,7 @@ def gather(runs: Sequence[SavedRun], suite: str | None = None) -> Trials:
     if repeated:
         warnings.append(f"{repeated} attempts are copies of others, and count once")
     tasks, gaps = _tasks(attempts)
-    return Trials(
+    return SuiteTrials(
         suite=suite,
         toolset=next(iter(toolsets)),
         judges=judges,
@@ -70,7 +70,7 @@ def gather(runs: Sequence[SavedRun], suite: str | None = None) -> Trials:
 
 
 def _one_suite(runs: Sequence[SavedRun], chosen: str | None) -> str:
-    names = sorted({a.suite for run in runs for a in run.attempts.values() if a.kind == "case"})
+    names = sorted({a.suite for run in runs for a in run.attempts.values() if a.has_key})
     if not names:
         raise UserError("the runs hold no attempt at a suite's questions; Python evals are not calibrated")
     if chosen is None and len(names) == 1:
@@ -80,8 +80,8 @@ def _one_suite(runs: Sequence[SavedRun], chosen: str | None) -> str:
     return chosen
 
 
-def _only(suite: str, run: SavedRun) -> SavedRun:
-    """Otherwise an edit to another suite would make two models of one."""
+def _restricted_to(suite: str, run: SavedRun) -> SavedRun:
+    """Drops the other suites, so that an edit to one of them does not keep the runs from merging."""
     planned = [key for key in run.manifest.planned if key.suite == suite]
     manifest = run.manifest.model_copy(
         update={"suites": {suite: run.manifest.suites[suite]}, "planned": planned}
@@ -103,7 +103,7 @@ def _models(runs: Sequence[SavedRun]) -> tuple[list[ModelResults], list[str]]:
 
 def _distinct_attempts(models: Sequence[ModelResults]) -> tuple[dict[str, list[Attempt]], int]:
     """Each run of an agent once, by model, and the number of copies that were dropped."""
-    # Not by id, which a regrade renews.
+    # Keyed by start time, because a regrade gives its copy a new id.
     found: dict[tuple[Key, datetime], tuple[str, Attempt]] = {}
     copies = 0
     for results in models:
@@ -118,7 +118,7 @@ def _distinct_attempts(models: Sequence[ModelResults]) -> tuple[dict[str, list[A
                         "those runs"
                     )
                 copies += earlier is not None
-                if earlier is None or not _counts(earlier):
+                if earlier is None or not _is_countable(earlier):
                     found[key, attempt.started_at] = label, attempt
     by_model = defaultdict(list)
     for label, attempt in found.values():
@@ -126,7 +126,7 @@ def _distinct_attempts(models: Sequence[ModelResults]) -> tuple[dict[str, list[A
     return dict(by_model), copies
 
 
-def _counts(attempt: Attempt) -> bool:
+def _is_countable(attempt: Attempt) -> bool:
     # A judge's outage says nothing about the task, even where the run scored it 0.
     return attempt.scored and attempt.reason != "judge"
 
@@ -137,7 +137,7 @@ def _tasks(attempts: Mapping[str, list[Attempt]]) -> tuple[tuple[TaskTrials, ...
     for model, listed in attempts.items():
         for attempt in listed:
             latest[attempt.case_id] = attempt
-            if _counts(attempt):
+            if _is_countable(attempt):
                 outcomes[attempt.case_id][model].append(attempt.status == "passed")
             else:
                 unscored += 1

@@ -9,7 +9,7 @@ from statistics import fmean, median
 
 from pytest_contextbench.analysis.merging import ModelResults
 from pytest_contextbench.analysis.metrics import Metrics, capability_attempts, measure, outcomes
-from pytest_contextbench.analysis.pairing import Cases, difference, flatten, left_out, pair, verdicts
+from pytest_contextbench.analysis.pairing import Cases, comparable_cases, difference, flatten, left_out, pair
 from pytest_contextbench.analysis.statistics import Difference, pass_at_k
 
 _ORDERS = ("cost, then latency, then solve rate", "latency, then solve rate")
@@ -47,8 +47,8 @@ class Choice:
         return next((candidate for candidate in self.candidates if candidate.rank == 1), None)
 
     @property
-    def doubt(self) -> str | None:
-        """On few cases, a much worse model is still not significantly below the best."""
+    def caveat(self) -> str | None:
+        """On few cases a much worse model can clear the bar, so say how far behind the pick may be."""
         if self.pick is None or (gap := self.pick.against_best) is None or gap.value >= 0:
             return None
         return (
@@ -90,7 +90,7 @@ class _Bar:
 
 def _choose(group: list[ModelResults], bar: _Bar) -> Choice:
     # One model's outage must not take away the cases on which the others are compared.
-    contenders = [results for results in group if _mostly_scored(results)]
+    compared = [results for results in group if _mostly_scored(results)]
     warnings = [
         f"{results.label} has attempts that are left out ({missing})"
         if _mostly_scored(results)
@@ -106,17 +106,17 @@ def _choose(group: list[ModelResults], bar: _Bar) -> Choice:
         candidates=(),
         warnings=tuple(warnings),
     )
-    if len(contenders) < 2:
+    if len(compared) < 2:
         return unranked
-    pairing = pair(contenders)
+    pairing = pair(compared)
     warnings += pairing.warnings
     if not pairing.sides[0]:
         return replace(unranked, warnings=(*warnings, "no case was scored by every model, so none is ranked"))
 
-    measured = [_measure_evenly(side) for side in pairing.sides]
+    measured = [_measure_by_case(side) for side in pairing.sides]
     best = max(range(len(measured)), key=lambda index: measured[index].correctness or 0.0)
     candidates = []
-    for index, (results, metrics) in enumerate(zip(contenders, measured, strict=True)):
+    for index, (results, metrics) in enumerate(zip(compared, measured, strict=True)):
         gap = None if index == best else difference(pairing.sides[best], pairing.sides[index])
         candidates.append(
             Candidate(
@@ -126,7 +126,7 @@ def _choose(group: list[ModelResults], bar: _Bar) -> Choice:
                 clears_bar=bar.admits(metrics, gap),
                 dominated_by=tuple(
                     rival.label
-                    for rival, theirs in zip(contenders, measured, strict=True)
+                    for rival, theirs in zip(compared, measured, strict=True)
                     if _dominates(theirs, metrics)
                 ),
             )
@@ -135,8 +135,8 @@ def _choose(group: list[ModelResults], bar: _Bar) -> Choice:
     unpriced = [c.results.label for c in cleared if c.metrics.cost_per_attempt_usd is None]
     if unpriced and len(cleared) > 1:
         warnings.append(f"cost is left out of the ranking, as it is unknown for {', '.join(unpriced)}")
-    cleared.sort(key=lambda candidate: _burdens(candidate.metrics)[bool(unpriced) :])
-    below = sorted((c for c in candidates if not c.clears_bar), key=lambda c: _burdens(c.metrics)[-1])
+    cleared.sort(key=lambda candidate: _sort_key(candidate.metrics)[bool(unpriced) :])
+    below = sorted((c for c in candidates if not c.clears_bar), key=lambda c: _sort_key(c.metrics)[-1])
     return replace(
         unranked,
         cases=len(pairing.sides[0]),
@@ -146,7 +146,7 @@ def _choose(group: list[ModelResults], bar: _Bar) -> Choice:
     )
 
 
-def _measure_evenly(cases: Cases) -> Metrics:
+def _measure_by_case(cases: Cases) -> Metrics:
     """Each case weighs the same. Otherwise errors on trials of the hard cases would flatter a model."""
     pooled = measure(flatten(cases))
     if len({len(trials) for trials in cases.values()}) == 1:
@@ -168,11 +168,11 @@ def _measure_evenly(cases: Cases) -> Metrics:
 
 def _mostly_scored(results: ModelResults) -> bool:
     due = sum(a.status != "skipped" for a in capability_attempts(results.attempts)) + results.unfinished
-    return 0 < due <= 2 * len(flatten(verdicts(results)))
+    return 0 < due <= 2 * len(flatten(comparable_cases(results)))
 
 
-def _burdens(metrics: Metrics) -> tuple[float, ...]:
-    """Less is better in each."""
+def _sort_key(metrics: Metrics) -> tuple[float, ...]:
+    """Cost, latency, solve rate and correctness, signed so that lower is better."""
     return (
         inf if metrics.cost_per_attempt_usd is None else metrics.cost_per_attempt_usd,
         metrics.median_duration_s or 0.0,
@@ -182,7 +182,7 @@ def _burdens(metrics: Metrics) -> tuple[float, ...]:
 
 
 def _dominates(one: Metrics, other: Metrics) -> bool:
-    """Never claimed where a cost is unknown: that model may be the cheaper."""
-    ours, theirs = _burdens(one), _burdens(other)
+    """False where a cost is unknown, since that model may be the cheaper one."""
+    ours, theirs = _sort_key(one), _sort_key(other)
     known = inf not in (ours[0], theirs[0])
     return known and ours != theirs and all(a <= b for a, b in zip(ours, theirs, strict=True))

@@ -22,9 +22,9 @@ from pytest_contextbench.analysis.statistics import MIN_PAIRS, Difference, Estim
 from pytest_contextbench.records.attempt import Attempt
 
 MIN_PAIRED_SHARE = 0.9
-"""Of the base's cases. Errors tend to fall on the hard ones, so more left out could hide a regression."""
+"""Of the base's cases. Errors tend to fall on hard cases, so leaving out more could hide a regression."""
 
-Verdict = Literal["worse", "better", "no detectable difference", "too little to judge"]
+Conclusion = Literal["worse", "better", "no detectable difference", "too little to judge"]
 
 _EFFICIENCY: Mapping[str, Callable[[Attempt], float | None]] = MappingProxyType(
     {
@@ -73,9 +73,9 @@ class Comparison:
     warnings: tuple[str, ...]
 
     @property
-    def verdict(self) -> Verdict:
+    def conclusion(self) -> Conclusion:
         found = self.paired.difference if self.paired else None
-        # A drop that shows even in the cases that are left is a finding. Its absence is not.
+        # A significant drop counts even with cases missing. Ruling one out needs enough cases.
         if found and found.significant and found.value < 0:
             return "worse"
         if found is None or self.shortfall:
@@ -148,8 +148,8 @@ def _case_means(cases: Cases, of: Callable[[Attempt], float | None]) -> dict[Cas
 
 
 def _shortfall(base: ModelResults, new: ModelResults, paired: int) -> str | None:
-    # Cases that only the new run has take nothing from the comparison, unless the base lost them.
-    due = len(_due(base) if base.complete else _due(base) | _due(new))
+    # Cases that only the new run has count as missing only if the base is incomplete.
+    due = len(_planned_cases(base) if base.complete else _planned_cases(base) | _planned_cases(new))
     if paired < MIN_PAIRED_SHARE * due:
         return f"only {paired} of {due} cases have a verdict in both, and {MIN_PAIRED_SHARE:.0%} must"
     if paired < MIN_PAIRS:
@@ -157,8 +157,8 @@ def _shortfall(base: ModelResults, new: ModelResults, paired: int) -> str | None
     return None
 
 
-def _due(results: ModelResults) -> set[CaseKey]:
-    """The cases that were meant to get a verdict."""
+def _planned_cases(results: ModelResults) -> set[CaseKey]:
+    """Without skipped cases and unit tests."""
     planned = {
         CaseKey(key.suite, key.case_id)
         for run in results.runs

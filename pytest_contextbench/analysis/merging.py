@@ -24,7 +24,7 @@ class ModelResults:
     attempts: tuple[Attempt, ...]
     """Passed, failed, errored and skipped attempts, in the order of their keys."""
     unfinished: int
-    """Attempts that were planned and have no verdict yet."""
+    """Attempts that were planned and have no result yet."""
     warnings: tuple[str, ...]
     """Why the numbers may mislead. Every report shows them."""
     complete: bool
@@ -117,7 +117,7 @@ def _uneven_conditions(attempts: Sequence[Attempt]) -> list[str]:
     longest = max((attempt.time_limit_s or 0.0 for attempt in attempts), default=0.0)
     if cut := sum(a.reason == "time_limit" and (a.time_limit_s or longest) < longest for a in attempts):
         found.append(f"{cut} attempts failed on a shorter time limit than the {longest:g} s that others had")
-    prompts = {(a.suite, a.prompt_digest) for a in attempts if a.kind == "case" and a.prompt_digest}
+    prompts = {(a.suite, a.prompt_digest) for a in attempts if a.prompt_digest and not a.custom_agent}
     for suite, count in sorted(Counter(suite for suite, _ in prompts).items()):
         if count > 1:
             found.append(
@@ -127,7 +127,7 @@ def _uneven_conditions(attempts: Sequence[Attempt]) -> list[str]:
 
 
 def _progress(attempt: Attempt) -> int:
-    """Of two records of one attempt, the one that got further stands, whatever the order of the runs."""
+    """Ranks two records of one attempt, so that the order of the runs does not decide which is kept."""
     return 3 if attempt.scored else ("skipped", "ungraded", "error").index(attempt.status)
 
 

@@ -12,7 +12,8 @@ from typing import NamedTuple, TypeVar
 from pytest_contextbench.analysis.statistics import Interval, Outcomes, proportion
 from pytest_contextbench.records.attempt import Attempt
 
-PLUMBING = "unit_tests"
+ATTEMPT_METRICS = ("correctness", "step_ratio", "tool_call_ratio", "latency_ratio", "solve_rate")
+UNIT_TESTS = "unit_tests"
 """The category that any model passes, and that the capability score therefore leaves out."""
 
 
@@ -49,7 +50,7 @@ class Metrics:
     passed_tool_call_ratio: float | None
     passed_latency_ratio: float | None
     cost_per_attempt_usd: float | None
-    """Agent and subagents. The judge is no part of what a model costs to use."""
+    """Agent and subagents. The judge is left out, as it is not a cost of using the model."""
 
     @property
     def scored(self) -> int:
@@ -57,7 +58,6 @@ class Metrics:
 
 
 def measure(attempts: Iterable[Attempt]) -> Metrics:
-    """The metrics of a group. Those of one attempt are those of a group of one."""
     listed = list(attempts)
     counts = Counter(attempt.status for attempt in listed)
     scored = [attempt for attempt in listed if attempt.scored]
@@ -106,12 +106,12 @@ def outcomes(scored: Sequence[Attempt]) -> Outcomes:
 
 
 def capability_attempts(attempts: Sequence[Attempt]) -> list[Attempt]:
-    """Those that a model is judged on: all but the unit tests, unless there is nothing else."""
-    others = [attempt for attempt in attempts if attempt.category != PLUMBING]
+    """The attempts that measure a model: all but the unit tests, unless there is nothing else."""
+    others = [attempt for attempt in attempts if attempt.category != UNIT_TESTS]
     return others if any(attempt.status != "skipped" for attempt in others) else list(attempts)
 
 
-def zeroed(attempt: Attempt) -> bool:
+def is_zeroed_judge_error(attempt: Attempt) -> bool:
     """Failed only because the judge did, under --eval-judge-errors zero."""
     return attempt.status == "failed" and attempt.reason == "judge"
 

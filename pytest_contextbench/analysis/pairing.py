@@ -1,4 +1,4 @@
-"""Finds the cases on which several results can fairly be set side by side."""
+"""Finds the cases that several results all scored, for paired statistics."""
 
 from __future__ import annotations
 
@@ -6,7 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pytest_contextbench.analysis.merging import ModelResults
-from pytest_contextbench.analysis.metrics import CaseKey, by_case, capability_attempts, outcomes, zeroed
+from pytest_contextbench.analysis.metrics import (
+    CaseKey,
+    by_case,
+    capability_attempts,
+    is_zeroed_judge_error,
+    outcomes,
+)
 from pytest_contextbench.analysis.statistics import Difference, paired_difference
 from pytest_contextbench.records.attempt import Attempt
 
@@ -16,18 +22,20 @@ Cases = dict[CaseKey, list[Attempt]]
 @dataclass(frozen=True)
 class Pairing:
     sides: tuple[Cases, ...]
-    """For each of the results, its verdicts on the shared cases."""
+    """For each of the results, its scored attempts at the shared cases."""
     warnings: tuple[str, ...]
 
 
-def verdicts(results: ModelResults) -> Cases:
-    """What says something about the model: no unit test, no error, and no judge error scored as zero."""
-    return by_case(a for a in capability_attempts(results.attempts) if a.scored and not zeroed(a))
+def comparable_cases(results: ModelResults) -> Cases:
+    """Leaves out unit tests, errors and judge errors scored as zero, which do not measure the model."""
+    return by_case(
+        a for a in capability_attempts(results.attempts) if a.scored and not is_zeroed_judge_error(a)
+    )
 
 
-def pair(contenders: Sequence[ModelResults]) -> Pairing:
-    sides = [verdicts(results) for results in contenders]
-    edited = _edited_suites(contenders)
+def pair(compared: Sequence[ModelResults]) -> Pairing:
+    sides = [comparable_cases(results) for results in compared]
+    edited = _edited_suites(compared)
     common = [key for key in sides[0] if all(key in side for side in sides)]
     shared = [
         key
@@ -43,7 +51,7 @@ def pair(contenders: Sequence[ModelResults]) -> Pairing:
         warnings.append(
             f"the cases differ: only the {len(common)} of {len(every)} that each scored are paired"
         )
-    if len(judges := dict.fromkeys(results.conditions.judge for results in contenders)) > 1:
+    if len(judges := dict.fromkeys(results.conditions.judge for results in compared)) > 1:
         warnings.append(
             f"the judges differ ({', '.join(judges)}); `contextbench regrade` gives them the same"
         )
@@ -59,20 +67,19 @@ def flatten(cases: Cases) -> list[Attempt]:
 
 
 def left_out(results: ModelResults) -> str:
-    """The attempts that should have had a verdict and have none to compare."""
+    """Counts, in words, the planned attempts that have no score to compare."""
     attempts = capability_attempts(results.attempts)
     counts = {
         "errors": sum(attempt.status == "error" for attempt in attempts),
-        "judge errors scored as zero": sum(map(zeroed, attempts)),
+        "judge errors scored as zero": sum(map(is_zeroed_judge_error, attempts)),
         "unfinished": results.unfinished,
     }
     return ", ".join(f"{name}: {count}" for name, count in counts.items() if count)
 
 
-def _edited_suites(contenders: Sequence[ModelResults]) -> list[str]:
-    manifests = [run.manifest for results in contenders for run in results.runs]
+def _edited_suites(compared: Sequence[ModelResults]) -> list[str]:
     digests: dict[str, set[str]] = {}
-    for manifest in manifests:
-        for name, suite in manifest.suites.items():
+    for run in (run for results in compared for run in results.runs):
+        for name, suite in run.manifest.suites.items():
             digests.setdefault(name, set()).add(suite.digest)
     return sorted(name for name, seen in digests.items() if len(seen) > 1)

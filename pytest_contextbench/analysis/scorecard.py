@@ -1,4 +1,4 @@
-"""Every figure for one model, worked out once. Reports lay a scorecard out and compute nothing."""
+"""Every figure for one variant, computed once so that all reports agree."""
 
 from __future__ import annotations
 
@@ -9,14 +9,14 @@ from types import MappingProxyType
 
 from pytest_contextbench.analysis.merging import ModelResults
 from pytest_contextbench.analysis.metrics import (
-    PLUMBING,
+    UNIT_TESTS,
     CaseKey,
     Metrics,
     by_case,
     group_by,
+    is_zeroed_judge_error,
     measure,
     outcomes,
-    zeroed,
 )
 from pytest_contextbench.analysis.statistics import Estimate, Outcomes, macro_average, pass_all_k, pass_at_k
 from pytest_contextbench.records.attempt import Attempt
@@ -36,11 +36,11 @@ BREAKDOWNS: Mapping[str, Callable[[Attempt], str | None]] = MappingProxyType(
         "difficulty": lambda attempt: attempt.difficulty,
     }
 )
-_DIFFICULTIES = ("easy", "medium", "hard")
+DIFFICULTIES = ("easy", "medium", "hard")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Trials:
+class TrialStats:
     """What repeating the cases showed."""
 
     count: int
@@ -57,9 +57,8 @@ class Trials:
 class Spend:
     """Of every saved attempt, scored or not. A `cost_usd` of None is unknown, and must never read as $0."""
 
-    agent: Usage
-    subagents: Usage
-    judge: Usage
+    parts: Mapping[str, Usage]
+    """By `agent`, `subagents` and `judge`."""
     total: Usage
     paid_usd: float | None
     """The total, and what went on attempts that were cut off, run again or doubled."""
@@ -68,7 +67,6 @@ class Spend:
 @dataclass(frozen=True, kw_only=True)
 class Scorecard:
     results: ModelResults
-    """The model, its label and conditions (judge, toolset), its attempts and their trajectories."""
     overall: Metrics
     capability: Metrics
     """Without the unit tests. Its correctness is the micro average over categories."""
@@ -78,7 +76,7 @@ class Scorecard:
     """On the questions whose key the audit confirmed. None if no key was audited."""
     breakdowns: Mapping[str, Mapping[str, Metrics]]
     """By the names in BREAKDOWNS, then by group."""
-    trials: Trials | None
+    trials: TrialStats | None
     """None unless some case was scored twice."""
     spend: Spend
     causes: Mapping[str, int]
@@ -107,7 +105,7 @@ class Scorecard:
 def scorecard(results: ModelResults) -> Scorecard:
     attempts = results.attempts
     scored = [attempt for attempt in attempts if attempt.scored]
-    categories = group_by((a for a in scored if a.category != PLUMBING), BREAKDOWNS["category"])
+    categories = group_by((a for a in scored if a.category != UNIT_TESTS), BREAKDOWNS["category"])
     by_category = [[outcomes(trials) for trials in by_case(group).values()] for group in categories.values()]
     audited = any(attempt.key_status not in (None, "unplanned") for attempt in attempts)
     links = [read_links(run.path) for run in results.runs]
@@ -116,7 +114,7 @@ def scorecard(results: ModelResults) -> Scorecard:
     return Scorecard(
         results=results,
         overall=measure(attempts),
-        capability=measure(attempt for attempt in attempts if attempt.category != PLUMBING),
+        capability=measure(attempt for attempt in attempts if attempt.category != UNIT_TESTS),
         macro=macro_average(by_category) if by_category else None,
         confirmed=measure(a for a in attempts if a.key_status == "confirmed") if audited else None,
         breakdowns={name: _breakdown(attempts, label) for name, label in BREAKDOWNS.items()},
@@ -126,7 +124,7 @@ def scorecard(results: ModelResults) -> Scorecard:
         error_reasons=dict(
             Counter(a.reason or "unknown" for a in attempts if a.status == "error").most_common()
         ),
-        judge_errors_scored_zero=sum(map(zeroed, attempts)),
+        judge_errors_scored_zero=sum(map(is_zeroed_judge_error, attempts)),
         ideal_sources=dict(Counter(a.ideal_source or "none" for a in scored).most_common()),
         warnings=(*results.warnings, *_warnings(results)),
         notes=tuple(_notes(scored, spend)),
@@ -137,7 +135,7 @@ def scorecard(results: ModelResults) -> Scorecard:
 
 def cause_of(failed: Attempt) -> str:
     """The name under which a failed attempt is counted."""
-    if zeroed(failed):
+    if is_zeroed_judge_error(failed):
         return "judge_error"
     if failed.cause:
         return failed.cause.name
@@ -146,17 +144,15 @@ def cause_of(failed: Attempt) -> str:
 
 def _breakdown(attempts: Sequence[Attempt], label: Callable[[Attempt], str | None]) -> dict[str, Metrics]:
     groups = group_by(attempts, label)
-    return {
-        name: measure(groups[name]) for name in dict.fromkeys([*_DIFFICULTIES, *groups]) if name in groups
-    }
+    return {name: measure(groups[name]) for name in dict.fromkeys([*DIFFICULTIES, *groups]) if name in groups}
 
 
-def _trials(attempts: Sequence[Attempt]) -> Trials | None:
+def _trials(attempts: Sequence[Attempt]) -> TrialStats | None:
     cases = {key: outcomes(trials) for key, trials in by_case(a for a in attempts if a.scored).items()}
     if (count := max((case.trials for case in cases.values()), default=0)) < 2:
         return None
     listed, ks = list(cases.values()), range(1, count + 1)
-    return Trials(
+    return TrialStats(
         count=count,
         by_trial={trial: measure(group) for trial, group in group_by(attempts, lambda a: a.trial).items()},
         pass_at_k={k: pass_at_k(listed, k) for k in ks},
@@ -167,11 +163,12 @@ def _trials(attempts: Sequence[Attempt]) -> Trials | None:
 
 def _spend(results: ModelResults) -> Spend:
     saved = [run.attempts[key] for key, run in results.origins.items()]
-    agent = Usage.total(attempt.agent_usage for attempt in saved)
-    subagents = Usage.total(attempt.subagent_usage for attempt in saved)
-    judge = Usage.total(attempt.judge_usage for attempt in saved)
-    total = Usage.total([agent, subagents, judge])
-    return Spend(agent=agent, subagents=subagents, judge=judge, total=total, paid_usd=_paid(results))
+    parts = {
+        "agent": Usage.total(attempt.agent_usage for attempt in saved),
+        "subagents": Usage.total(attempt.subagent_usage for attempt in saved),
+        "judge": Usage.total(attempt.judge_usage for attempt in saved),
+    }
+    return Spend(parts=parts, total=Usage.total(parts.values()), paid_usd=_paid(results))
 
 
 def _warnings(results: ModelResults) -> Iterator[str]:
@@ -184,7 +181,7 @@ def _warnings(results: ModelResults) -> Iterator[str]:
             f"{errors} of {due} attempts ended in an error and are left out; "
             f"with every attempt scored, correctness would be from {low:.1%} to {high:.1%}"
         )
-    if zeros := sum(map(zeroed, attempts)):
+    if zeros := sum(map(is_zeroed_judge_error, attempts)):
         yield f"{zeros} of {due} attempts failed only because the judge did (--eval-judge-errors zero)"
     judges = Counter(
         a.judge for a in attempts if a.scored and a.judge not in (None, results.conditions.judge)

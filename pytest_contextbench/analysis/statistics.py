@@ -88,11 +88,11 @@ def pass_all_k(cases: Sequence[Outcomes], k: int) -> Estimate:
 
 def paired_difference(pairs: Sequence[tuple[Outcomes, Outcomes]]) -> Difference:
     """Each pair is one case: base, then new. The interval leaves out 0 exactly when p is below ALPHA."""
-    # In whole parts of a case, so that ties are exact.
+    # Scaled to integers, so that ties are exact.
     parts = lcm(*{side.trials for pair in pairs for side in pair})
     changes = [new.passes * parts // new.trials - base.passes * parts // base.trials for base, new in pairs]
     total, squares = sum(changes) / parts, sum(change**2 for change in changes) / parts**2
-    # Bonett and Price: one made-up win and one made-up loss keep the interval honest when few cases differ.
+    # Bonett and Price's adjustment: an added win and loss keep the coverage up when few cases differ.
     padded = len(changes) + 2
     centre, error = total / padded, sqrt(squares + 2 - total**2 / padded) / padded
     low, high = max(centre - _Z * error, -1.0), min(centre + _Z * error, 1.0)
@@ -130,16 +130,16 @@ def paired_ratio(pairs: Sequence[tuple[float, float]]) -> Estimate | None:
 
 
 def _mean_share(shares: Sequence[float], weights: Sequence[float]) -> Estimate:
-    """Wilson's interval, at the number of independent trials that the cases are worth."""
+    """Wilson's interval at the effective sample size, since the trials of a case are correlated."""
     total, count = fsum(weights), len(shares)
     mean = fsum(w * share for w, share in zip(weights, shares, strict=True)) / total
     variance = fsum(w * (share - mean) ** 2 for w, share in zip(weights, shares, strict=True)) / total
     # 1 when the trials of a case always agree, so that more of them add nothing.
     agreement = min(variance / (mean * (1 - mean)), 1.0) if 0 < mean < 1 else 1.0
-    # A few cases cannot show that trials disagree, so three made-up ones that agree are counted too.
+    # A few cases estimate that poorly, so it is shrunk towards 1 with a prior worth three cases.
     # Near 100%, only the cases with a failure show whether failures repeat, and the reverse near 0%.
-    telling = min(sum(share > 0 for share in shares), sum(share < 1 for share in shares))
-    agreement = (telling * agreement + 3) / (telling + 3)
+    informative = min(sum(share > 0 for share in shares), sum(share < 1 for share in shares))
+    agreement = (informative * agreement + 3) / (informative + 3)
     size = total**2 / fsum(w**2 for w in weights) / agreement
     centre = (mean * size + _Z**2 / 2) / (size + _Z**2)
     half = _Z * sqrt(mean * (1 - mean) * size + _Z**2 / 4) / (size + _Z**2)
@@ -148,7 +148,7 @@ def _mean_share(shares: Sequence[float], weights: Sequence[float]) -> Estimate:
 
 
 def _sign_flip_p(changes: Sequence[int]) -> float:
-    """The chance of a total this far from 0 if a coin gave each change its sign. McNemar's, for one trial."""
+    """The p-value of an exact sign-flip test. With one trial a case, this is McNemar's test."""
     if not sum(changes):
         return 1.0
     unit = gcd(*changes)
@@ -163,7 +163,7 @@ def _sign_flip_p(changes: Sequence[int]) -> float:
 
 
 def _smallest_detectable(cases: int, *, noise: float) -> float | None:
-    """`noise` is the squared change that cancelled out. A real difference moves whole cases on top of it."""
+    """The share of cases that must change for 80% power. `noise` is the squared change that cancelled."""
     if cases < MIN_PAIRS:
         return None
     for moved in range(MIN_PAIRS, cases):

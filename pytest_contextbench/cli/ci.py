@@ -16,12 +16,12 @@ from typing import Annotated, Literal
 
 import typer
 
-from pytest_contextbench.cli import compare
 from pytest_contextbench.cli.ci_plan import Job, plan_jobs
+from pytest_contextbench.cli.compare import command as compare
 from pytest_contextbench.errors import UserError
 from pytest_contextbench.records.saved_run import ATTEMPTS, MANIFEST
 
-_HOME = Path("evals-ci")
+_FOLDER = Path("evals-ci")
 
 
 def command(step: Annotated[Literal["plan", "restore", "gather", "gate"], typer.Argument()]) -> None:
@@ -48,10 +48,10 @@ def _plan() -> None:
 
 
 def _restore() -> None:
-    job = _given("JOB")
-    run = _HOME / "upload" / f"{job}.{_given('GITHUB_RUN_ID')}.{_given('GITHUB_RUN_ATTEMPT')}"
+    job = _required("JOB")
+    run = _FOLDER / "upload" / f"{job}.{_required('GITHUB_RUN_ID')}.{_required('GITHUB_RUN_ATTEMPT')}"
     run.parent.mkdir(parents=True, exist_ok=True)
-    if saved := _latest(_HOME / "downloaded").get(job):
+    if saved := _latest(_FOLDER / "downloaded").get(job):
         saved.rename(run)
         typer.echo(f"Resuming {saved.name}")
     elif resume := os.environ.get("RESUME"):
@@ -67,8 +67,8 @@ def _restore() -> None:
 
 
 def _gather() -> None:
-    jobs: list[Job] = json.loads(_given("JOBS"))
-    found = _keep_latest(_HOME / "downloaded", _HOME / "runs")
+    jobs: list[Job] = json.loads(_required("JOBS"))
+    found = _keep_latest(_FOLDER / "downloaded", _FOLDER / "runs")
     if found:
         _append("GITHUB_OUTPUT", f"runs={len(found)}")
     if missing := [job["title"] for job in jobs if job["name"] not in found]:
@@ -80,13 +80,13 @@ def _gather() -> None:
 
 
 def _gate() -> None:
-    baseline = _given("BASELINE")
-    if not _keep_latest(_HOME / "downloaded-baseline", _HOME / "baseline"):
+    baseline = _required("BASELINE")
+    if not _keep_latest(_FOLDER / "downloaded-baseline", _FOLDER / "baseline"):
         raise UserError(f"baseline: run {baseline} has no run directories; they may have expired")
     printed = StringIO()
     try:
         with redirect_stdout(printed):
-            compare.command(_HOME / "baseline", _HOME / "runs", fail_on_regression=True)
+            compare(_FOLDER / "baseline", _FOLDER / "runs", fail_on_regression=True)
     finally:
         if text := printed.getvalue():
             typer.echo(text, nl=False)
@@ -111,10 +111,10 @@ def _keep_latest(downloaded: Path, kept: Path) -> list[str]:
 
 
 def _is_rerun() -> bool:
-    return _given("GITHUB_RUN_ATTEMPT") != "1"
+    return _required("GITHUB_RUN_ATTEMPT") != "1"
 
 
-def _given(name: str) -> str:
+def _required(name: str) -> str:
     if not os.environ.get(name):
         raise UserError(f"the workflow did not set {name}")
     return os.environ[name]
@@ -126,5 +126,5 @@ def _summarise_text(heading: str, text: str) -> None:
 
 
 def _append(variable: str, text: str) -> None:
-    with Path(_given(variable)).open("a", encoding="utf-8") as file:
+    with Path(_required(variable)).open("a", encoding="utf-8") as file:
         file.write(text + "\n")

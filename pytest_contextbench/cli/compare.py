@@ -51,11 +51,11 @@ def command(
             typer.echo(
                 "\n".join(field("Warning", f"not compared, as {path} lacks them: {', '.join(models)}"))
             )
-    verdicts = {comparison.verdict for comparison in comparisons}
-    if fail_on_regression and "worse" in verdicts:
+    conclusions = {comparison.conclusion for comparison in comparisons}
+    if fail_on_regression and "worse" in conclusions:
         raise typer.Exit(_REGRESSION)
-    # A model whose whole job failed must not pass the gate by its absence.
-    if fail_on_regression and (absent or "too little to judge" in verdicts):
+    # A model is absent when its whole CI job failed, which must not pass the gate.
+    if fail_on_regression and (absent or "too little to judge" in conclusions):
         raise typer.Exit(_TOO_LITTLE)
 
 

@@ -10,6 +10,7 @@ import typer
 
 from pytest_contextbench.errors import UserError
 from pytest_contextbench.plain import inert
+from pytest_contextbench.reports.figures import counted
 from pytest_contextbench.suites.case import Suite
 from pytest_contextbench.suites.loading import find_suite
 from pytest_contextbench.suites.subsets import load_subset, load_tiers
@@ -90,7 +91,7 @@ def command(
                 found, cases, output_dir, extra_hosts=allow_host or (), judge_errors=judge_errors or "error"
             )
         )
-        typer.echo(inert(f"Wrote {_tasks(len(cases))} of {found.name} to {output_dir}"))
+        typer.echo(inert(f"Wrote {counted(len(cases), 'task')} of {found.name} to {output_dir}"))
 
 
 def _check_mode(given: list[str]) -> None:
@@ -117,7 +118,7 @@ def _populate(dataset: Path, suite: str | None) -> None:
     if others:
         warnings.append(f"the tasks of {others} were left alone; populate them with --suite")
     _warn(warnings)
-    typer.echo(inert(f"Populated {_tasks(len(done))} in {dataset}"))
+    typer.echo(inert(f"Populated {counted(len(done), 'task')} in {dataset}"))
 
 
 def _stamp(dataset: Path, calibration: Path, suite: str | None) -> None:
@@ -133,20 +134,18 @@ def _stamp(dataset: Path, calibration: Path, suite: str | None) -> None:
         raise UserError(f"{calibration}: none of its tasks, such as {next(iter(tiers))}, is in {dataset}")
     if left := [task.case_id for task in tasks if task.case_id not in tiers]:
         warnings.append(
-            f"no tier for {_tasks(len(left))}, such as {left[0]}; the difficulty there is unchanged"
+            f"no tier for {counted(len(left), 'task')}, such as {left[0]}; the difficulty there is unchanged"
         )
     if absent := sorted(tiers.keys() - {task.case_id for task in done}):
-        warnings.append(f"{dataset} lacks {_tasks(len(absent))} of the calibration, such as {absent[0]}")
+        warnings.append(
+            f"{dataset} lacks {counted(len(absent), 'task')} of the calibration, such as {absent[0]}"
+        )
     _warn(warnings)
-    typer.echo(inert(f"Stamped {_tasks(len(done))} in {dataset}"))
+    typer.echo(inert(f"Stamped {counted(len(done), 'task')} in {dataset}"))
 
 
 def _suite(name_or_path: str) -> Suite:
     return find_suite(name_or_path, project_root(Path.cwd()))
-
-
-def _tasks(count: int) -> str:
-    return f"{count} task{'s' * (count != 1)}"
 
 
 def _warn(warnings: Iterable[str]) -> None:

@@ -51,18 +51,18 @@ def command(
         )
         typer.echo(f"    expected {one_line(new.expected or '', 80)}, got {one_line(new.answer or '', 80)}")
         typer.echo(f"    {one_line(new.rationale or new.message, 200)}")
-    graded = sum(new.kind == "case" and new.scored and new.judge is not None for _, new in pairs)
+    graded = sum(new.has_key and new.scored and new.judge is not None for _, new in pairs)
     typer.echo(
         inert(f"{graded} answers graded by {grader.name}, {len(changed)} verdicts changed; saved in {output}")
     )
     if charges := read_charges(output):
         cost = Usage.total(charge.usage for charge in charges).cost_usd
         typer.echo("Grading cost " + ("an unknown amount; see --price" if cost is None else f"${cost:.4f}"))
-    if kept := sum(new.kind == "python" and new.judge is not None for _, new in pairs):
+    if kept := sum(not new.has_key and new.judge is not None for _, new in pairs):
         typer.echo(
             f"{kept} Python evals keep their earlier judge's verdict, as it is part of their assertions"
         )
-    if left := [new for _, new in pairs if new.kind == "case" and new.awaits_grade]:
+    if left := [new for _, new in pairs if new.has_key and new.awaits_grade]:
         cause = stop_reason or next((attempt.message for attempt in left if attempt.message), "")
         typer.echo(
             inert(f"error: {len(left)} answers are not graded; add --resume to retry. {cause}"), err=True

@@ -17,9 +17,9 @@ from pytest_contextbench.records.links import LINKS
 from pytest_contextbench.records.run_writer import write_whole
 from pytest_contextbench.records.saved_run import ATTEMPTS, MANIFEST, find_runs
 from pytest_contextbench.records.spend import SPEND
-from pytest_contextbench.reports.boards import warnings_of
 from pytest_contextbench.reports.csv_report import report_csv
 from pytest_contextbench.reports.json_report import attempt_rows, report_object
+from pytest_contextbench.reports.leaderboards import capped_warnings
 from pytest_contextbench.reports.markdown import report_markdown
 from pytest_contextbench.reports.text import summary_text
 
@@ -94,7 +94,7 @@ def _render(merged: Sequence[ModelResults], form: Format, bar: float | None) -> 
         case "json":
             return json.dumps([report_object(results) for results in merged], indent=2) + "\n"
         case "jsonl":
-            return "".join(line for results in merged for line in _lines(results))
+            return "".join(map(_jsonl, merged))
         case "csv":
             return report_csv(merged)
         case "markdown":
@@ -105,6 +105,6 @@ def _render(merged: Sequence[ModelResults], form: Format, bar: float | None) -> 
             return report_html(merged, bar)
 
 
-def _lines(results: ModelResults) -> list[str]:
-    warnings = {"warnings": warnings_of(scorecard(results))}
-    return [json.dumps(row | warnings) + "\n" for row in attempt_rows(results)]
+def _jsonl(results: ModelResults) -> str:
+    warnings = {"warnings": capped_warnings(scorecard(results))}
+    return "".join(json.dumps(row | warnings) + "\n" for row in attempt_rows(results))

@@ -18,8 +18,8 @@ from pytest_contextbench.records.saved_run import find_runs
 if TYPE_CHECKING:
     from pytest_contextbench.exchange.langsmith.sending import Sender
 
-# How long to go on while nothing is confirmed. LangSmith counts its rate limits by the minute.
-_PATIENCE_S, _RATE_LIMIT_PATIENCE_S = 30.0, 90.0
+# How long to wait without progress. LangSmith counts its rate limits by the minute.
+_TIMEOUT_S, _RATE_LIMIT_TIMEOUT_S = 30.0, 90.0
 
 
 def command(
@@ -45,7 +45,7 @@ def command(
             typer.echo(inert(f"warning: {warning}"), err=True)
         sender = Sender(service, run.manifest, read_history(run.path), recheck=True)
         try:
-            _see_through(sender)
+            _wait_while_progressing(sender)
         finally:
             for line in sender.close(run.path):
                 typer.echo(line)
@@ -55,13 +55,13 @@ def command(
         raise typer.Exit(1)
 
 
-def _see_through(sender: Sender) -> None:
+def _wait_while_progressing(sender: Sender) -> None:
     left, since = sender.unconfirmed, time.monotonic()
     while not sender.wait(2):
         if sender.unconfirmed < left:
             left, since = sender.unconfirmed, time.monotonic()
-        limited = sender.fault is not None and sender.fault.kind == "rate_limit"
-        if time.monotonic() - since > (_RATE_LIMIT_PATIENCE_S if limited else _PATIENCE_S):
+        limited = sender.last_error is not None and sender.last_error.kind == "rate_limit"
+        if time.monotonic() - since > (_RATE_LIMIT_TIMEOUT_S if limited else _TIMEOUT_S):
             return
         if sys.stderr.isatty():
             typer.echo(f"{left} of {sender.total} attempts to go", err=True)

@@ -43,37 +43,39 @@ async def regrade(
         # Everything is copied first, so that the new run is whole wherever grading stops.
         todo: deque[Attempt] = deque()
         for key, attempt in run.attempts.items():
-            copy, fresh = writer.earlier.attempts.get(key), _without_verdict(attempt, manifest.id)
+            copy, fresh = writer.earlier.attempts.get(key), _ungraded_copy(attempt, manifest.id)
             # The source may have been resumed since the copy was made.
-            if copy is None or copy.id != fresh.id or (copy.kind == "python" and copy != fresh):
+            if copy is None or copy.id != fresh.id or (not copy.has_key and copy != fresh):
                 copy, trajectory = fresh, run.trajectory(attempt)
                 writer.save(copy, trajectory.model_dump_json() if trajectory else None)
-            if copy.kind == "case" and copy.awaits_grade:
+            if copy.has_key and copy.awaits_grade:
                 todo.append(copy)
         try:
-            stops = await asyncio.gather(*(_work(todo, judge, writer, explain) for _ in range(_CONCURRENCY)))
+            stops = await asyncio.gather(
+                *(_grade_all(todo, judge, writer, explain) for _ in range(_CONCURRENCY))
+            )
         finally:
             await judge.close()
     return next(filter(None, stops), None)
 
 
-def _without_verdict(attempt: Attempt, run_id: str) -> Attempt:
-    # An id of its own, so that LangSmith takes it for a run of the new experiment.
+def _ungraded_copy(attempt: Attempt, run_id: str) -> Attempt:
+    # A new id, so that LangSmith treats the copy as a run of the new experiment.
     attempt = attempt.but(id=str(uuid5(NAMESPACE_URL, f"{run_id}/{attempt.id}")))
-    if attempt.kind != "case" or not (attempt.judge or attempt.awaits_grade):
+    if not attempt.has_key or not (attempt.judge or attempt.awaits_grade):
         return attempt
     cleared = dict.fromkeys(("score", "judge", "reason", "cause"))
     return attempt.but(status="ungraded", message="", rationale="", judge_usage=Usage(), **cleared)
 
 
-async def _work(
+async def _grade_all(
     todo: deque[Attempt], judge: Judge, writer: RunWriter, explain: Callable[[Attempt], Cause | None]
 ) -> str | None:
     manifest, redactor = writer.earlier.manifest, Redactor()
     while todo:
         attempt = todo.popleft()
         rubric = manifest.suites[attempt.suite].rubric or ""
-        graded, fault = await grade_attempt(
+        graded, error = await grade_attempt(
             attempt, rubric, judge, manifest.models[attempt.model].judge_errors
         )
         if graded.reason == "wrong_answer" and (cause := explain(graded)):
@@ -83,7 +85,7 @@ async def _work(
         )
         if graded.judge_usage != Usage():
             writer.add_spend(Charge(model=attempt.model, called=judge.name, usage=graded.judge_usage))
-        if fault and fault.fatal:
+        if error and error.fatal:
             todo.clear()
-            return redactor.text(str(fault))
+            return redactor.text(str(error))
     return None

@@ -84,10 +84,10 @@ def _cases(paired: Paired) -> Iterator[str]:
 
 
 def _conclusion(comparison: Comparison) -> str:
-    verdict = comparison.verdict
-    if comparison.paired is None or verdict == "too little to judge":
-        return f"Correctness: {verdict}: {comparison.shortfall}."
+    conclusion = comparison.conclusion
+    if comparison.paired is None or conclusion == "too little to judge":
+        return f"Correctness: {conclusion}: {comparison.shortfall}."
     found = comparison.paired.difference
-    finding = f"new is {verdict}" if found.significant else verdict
-    conclusion = f"Correctness: {finding} ({points(found.value)} points, {p_value(found.p_value)})"
-    return f"{conclusion}, though {comparison.shortfall}." if comparison.shortfall else f"{conclusion}."
+    finding = f"new is {conclusion}" if found.significant else conclusion
+    text = f"Correctness: {finding} ({points(found.value)} points, {p_value(found.p_value)})"
+    return f"{text}, though {comparison.shortfall}." if comparison.shortfall else f"{text}."

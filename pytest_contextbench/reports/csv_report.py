@@ -10,8 +10,8 @@ from collections.abc import Sequence
 from pytest_contextbench.analysis.merging import ModelResults
 from pytest_contextbench.analysis.scorecard import cause_of, scorecard
 from pytest_contextbench.plain import inert
-from pytest_contextbench.reports.boards import warnings_of, web_link
 from pytest_contextbench.reports.json_report import attempt_rows
+from pytest_contextbench.reports.leaderboards import capped_warnings, web_link
 
 _COLUMNS = (
     *("id", "model", "label", "self_check", "toolset", "suite", "case_id", "trial"),
@@ -36,7 +36,7 @@ def report_csv(merged: Sequence[ModelResults]) -> str:
     writer.writerow(_COLUMNS)
     for results in merged:
         card = scorecard(results)
-        warnings = " | ".join(warnings_of(card))
+        warnings = " | ".join(capped_warnings(card))
         for attempt, row in zip(results.attempts, attempt_rows(results), strict=True):
             usage = attempt.usage
             row |= {

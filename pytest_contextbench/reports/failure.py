@@ -1,4 +1,4 @@
-"""The account of one attempt that did not pass, in place of a traceback."""
+"""Describes an attempt that did not pass. pytest shows this in place of a traceback."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from pytest_contextbench.analysis.scorecard import cause_of
 from pytest_contextbench.plain import inert, one_line
 from pytest_contextbench.records.attempt import Attempt
-from pytest_contextbench.records.trajectory import Step, Trajectory
+from pytest_contextbench.records.trajectory import Step, ToolCall, Trajectory
 
 _HEAD, _TAIL = 12, 8
 
@@ -20,7 +20,7 @@ def headline(attempt: Attempt) -> str:
 
 
 def failure_text(attempt: Attempt, trajectory: Trajectory | None = None) -> str:
-    kind = f"{attempt.reason} error, not a wrong answer: " if attempt.status == "error" else ""
+    prefix = f"{attempt.reason} error, not a wrong answer: " if attempt.status == "error" else ""
     fields = {
         "Question": attempt.question if len(attempt.question) <= 1000 else "..." + attempt.question[-1000:],
         "Expected": attempt.expected,
@@ -30,7 +30,7 @@ def failure_text(attempt: Attempt, trajectory: Trajectory | None = None) -> str:
         "Cause": _cause(attempt),
         "Detail": attempt.message if inert(attempt.message) != headline(attempt) else "",
     }
-    lines = [kind + headline(attempt), ""]
+    lines = [prefix + headline(attempt), ""]
     for name, value in fields.items():
         if value:
             lines.append(f"{name + ':':<10}" + inert(value.strip()).replace("\n", "\n" + " " * 10))
@@ -43,8 +43,12 @@ def failure_text(attempt: Attempt, trajectory: Trajectory | None = None) -> str:
     return "\n".join(lines)
 
 
+def arguments(call: ToolCall) -> str:
+    return ", ".join(f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in call.args.items())
+
+
 def _cause(attempt: Attempt) -> str:
-    """Under the name that the summary counts it by."""
+    """Starts with the name that the summary counts it under."""
     if cause := attempt.cause:
         told = "" if cause.summary == attempt.message else f": {cause.summary}"
         return "\n".join([cause.name + told, *cause.details])
@@ -56,7 +60,6 @@ def _outline(steps: Sequence[Step], indent: str) -> Iterator[str]:
         if not step.tool_calls:
             yield f"{indent}{number}. {'summary' if step.is_summary else 'says'}: {one_line(step.text, 140)}"
         for call in step.tool_calls:
-            args = ", ".join(f"{k}={json.dumps(v, ensure_ascii=False)}" for k, v in call.args.items())
             result = "(no result)" if call.result is None else one_line(call.result, 60)
-            yield f"{indent}{number}. {one_line(call.name, 40)}({one_line(args, 100)}) -> {result}"
+            yield f"{indent}{number}. {one_line(call.name, 40)}({one_line(arguments(call), 100)}) -> {result}"
             yield from _outline(call.steps, indent + "    ")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from pytest_contextbench.analysis.statistics import Interval
+from pytest_contextbench.analysis.statistics import Estimate, Interval
 
 NO_FIGURE = "-"
 
@@ -18,13 +18,17 @@ def span(interval: Interval | None) -> str:
     return NO_FIGURE if interval is None else f"{interval.low * 100:.0f}-{interval.high:.0%}"
 
 
+def with_interval(estimate: Estimate) -> str:
+    return f"{percent(estimate.value)} ({span(estimate.interval)})"
+
+
 def points(difference: float) -> str:
     """A difference of two shares, in percentage points."""
     return f"{difference * 100:+.1f}" if difference else "0.0"
 
 
 def ratio(value: float | None) -> str:
-    """Also for a solve rate, which is far below 1 for a slow model and far above for a self-check."""
+    """Precision follows size, since solve rates run from far below 1 to thousands for a self-check."""
     if value is None:
         return NO_FIGURE
     return f"{value:.3f}" if 0 < value < 0.1 else f"{value:.2f}" if value < 100 else f"{value:.0f}"

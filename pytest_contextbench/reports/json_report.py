@@ -2,26 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from typing import Any
 
 from pytest_contextbench.analysis.merging import ModelResults
-from pytest_contextbench.analysis.metrics import Metrics, measure
-from pytest_contextbench.analysis.scorecard import Trials, cause_of, scorecard
+from pytest_contextbench.analysis.metrics import ATTEMPT_METRICS, Metrics, measure
+from pytest_contextbench.analysis.scorecard import TrialStats, cause_of, scorecard
 from pytest_contextbench.analysis.statistics import Estimate
-from pytest_contextbench.records.attempt import SELF_CHECKS, Attempt
+from pytest_contextbench.records.attempt import Attempt
 from pytest_contextbench.reports.failure import failure_text
 
 REPORT_VERSION = 1
-
-_ROW_METRICS = ("correctness", "step_ratio", "tool_call_ratio", "latency_ratio", "solve_rate")
 
 
 def report_object(results: ModelResults) -> dict[str, Any]:
     card, attempts = scorecard(results), results.attempts
     spend = card.spend
-    parts = {"agent": spend.agent, "subagents": spend.subagents, "judge": spend.judge}
     return {
         "format_version": REPORT_VERSION,
         "created_at": min(run.manifest.created_at for run in results.runs).isoformat(),
@@ -45,32 +42,24 @@ def report_object(results: ModelResults) -> dict[str, Any]:
         "tokens": spend.total.model_dump(exclude={"cost_usd"}),
         "cost_usd": spend.total.cost_usd,
         "paid_usd": spend.paid_usd,
-        "usage": {name: usage.model_dump() for name, usage in parts.items()},
+        "usage": {name: usage.model_dump() for name, usage in spend.parts.items()},
         "failure_causes": dict(card.causes),
         "error_reasons": dict(card.error_reasons),
         "warnings": list(card.warnings),
         "notes": list(card.notes),
         "experiment_urls": [link.url for link in card.experiments],
         "experiment_links": [link.model_dump() for link in card.experiments],
-        "failures": [_account(a) | {"cause": cause_of(a)} for a in attempts if a.status == "failed"],
-        "error_details": [_account(a) | {"reason": a.reason} for a in attempts if a.status == "error"],
+        "failures": [_details(a) | {"cause": cause_of(a)} for a in attempts if a.status == "failed"],
+        "error_details": [_details(a) | {"reason": a.reason} for a in attempts if a.status == "error"],
     }
 
 
-def attempt_row(attempt: Attempt) -> dict[str, Any]:
-    metrics = measure([attempt])
-    return {
-        **attempt.model_dump(mode="json"),
-        **{name: getattr(metrics, name) for name in _ROW_METRICS},
-        "cost_usd": attempt.usage.cost_usd,
-        "self_check": attempt.model in SELF_CHECKS,
-    }
-
-
-def attempt_rows(results: ModelResults) -> list[dict[str, Any]]:
-    """With what tells one model's results from another's of the same name."""
-    setup = {"label": results.label, "toolset": results.conditions.toolset}
-    return [attempt_row(attempt) | setup for attempt in results.attempts]
+def attempt_rows(results: ModelResults) -> Iterator[dict[str, Any]]:
+    setup = {"self_check": results.self_check, "label": results.label, "toolset": results.conditions.toolset}
+    for attempt in results.attempts:
+        metrics = measure([attempt])
+        figures = {name: getattr(metrics, name) for name in ATTEMPT_METRICS}
+        yield attempt.model_dump(mode="json") | figures | {"cost_usd": attempt.usage.cost_usd} | setup
 
 
 def _metrics(metrics: Metrics) -> dict[str, Any]:
@@ -86,7 +75,7 @@ def _estimate(estimate: Estimate) -> dict[str, Any]:
     return {"value": estimate.value, "interval": list(estimate.interval), "cases": estimate.cases}
 
 
-def _trials(trials: Trials) -> dict[str, Any]:
+def _trials(trials: TrialStats) -> dict[str, Any]:
     return {
         "count": trials.count,
         "by_trial": _groups(trials.by_trial),
@@ -96,6 +85,6 @@ def _trials(trials: Trials) -> dict[str, Any]:
     }
 
 
-def _account(attempt: Attempt) -> dict[str, Any]:
+def _details(attempt: Attempt) -> dict[str, Any]:
     names = {"test_name", "suite", "case_id", "trial", "category"}
     return attempt.model_dump(include=names) | {"failure_message": failure_text(attempt)}

@@ -1,7 +1,7 @@
 """The report as GitHub shows it in a job summary or a comment.
 
 GitHub finds mentions, issue numbers and links after it has undone backslash escapes, and leaves only code
-alone. So text that is not ours is either plain words or a code span.
+alone. So text from a run is written either as plain words or as a code span.
 """
 
 from __future__ import annotations
@@ -14,16 +14,16 @@ from pytest_contextbench.analysis.merging import ModelResults
 from pytest_contextbench.analysis.scorecard import BREAKDOWNS, SELF_CHECK_LABEL, Scorecard, cause_of
 from pytest_contextbench.plain import one_line
 from pytest_contextbench.records.attempt import Attempt
-from pytest_contextbench.reports.boards import (
+from pytest_contextbench.reports.figures import NO_FIGURE, dollars, ratio, seconds
+from pytest_contextbench.reports.leaderboards import (
     LEGEND,
-    Board,
+    Leaderboard,
     all_warnings,
-    boards,
     correctness,
     facts,
+    leaderboards,
     web_link,
 )
-from pytest_contextbench.reports.figures import NO_FIGURE, dollars, ratio, seconds
 
 # GitHub drops a job summary of over 1 MiB. This leaves room for what else the step writes.
 _MOST_BYTES = 900_000
@@ -33,16 +33,16 @@ _PLAIN_WORD = re.compile(r"\(?(?![0-9a-fA-F]{7})([A-Za-z]+([-'][A-Za-z]+)*|\$?\d
 
 
 def report_markdown(merged: Sequence[ModelResults], min_correctness: float | None = None) -> str:
-    every = boards(merged, min_correctness)
+    every = leaderboards(merged, min_correctness)
     blocks = ["# Eval report", _warnings(every)]
     blocks += [block for board in every for block in _board(board)]
     blocks += [LEGEND, "## Details"]
     blocks += [block for board in every for block in _breakdowns(board)]
     blocks += [_model(card) for board in every for card in board.cards]
-    return "\n\n".join(_fitting(filter(None, blocks))) + "\n"
+    return "\n\n".join(_within_size_limit(filter(None, blocks))) + "\n"
 
 
-def _fitting(blocks: Iterable[str]) -> Iterator[str]:
+def _within_size_limit(blocks: Iterable[str]) -> Iterator[str]:
     room, dropped = _MOST_BYTES, False
     for block in blocks:
         if (size := len(block.encode()) + 2) <= room:
@@ -54,7 +54,7 @@ def _fitting(blocks: Iterable[str]) -> Iterator[str]:
         yield "**Parts are left out to fit a job summary.** The HTML report has them all."
 
 
-def _warnings(every: Sequence[Board]) -> str:
+def _warnings(every: Sequence[Leaderboard]) -> str:
     lines = [
         f"> - {', '.join(map(_code, labels)) or 'Choice'}: {_prose(warning)}"
         for warning, labels in all_warnings(every).items()
@@ -62,7 +62,7 @@ def _warnings(every: Sequence[Board]) -> str:
     return "\n".join(["> [!WARNING]", *lines]) if lines else ""
 
 
-def _board(board: Board) -> Iterator[str]:
+def _board(board: Leaderboard) -> Iterator[str]:
     yield f"## {board.title} (toolset {_code(board.toolset)})"
     if choice := board.choice:
         if choice.pick:
@@ -71,11 +71,11 @@ def _board(board: Board) -> Iterator[str]:
             yield f"**No model clears the bar.** {board.reasoning}"
         else:
             yield "**The models cannot be ranked.**"
-        if choice.doubt:
-            yield f"Note: {_prose(choice.doubt)}."
+        if choice.caveat:
+            yield f"Note: {_prose(choice.caveat)}."
     headings = ["Model", "Correct (95% interval)", "Passed", "Errors", "Cost an attempt", "Median latency"]
     headings += ["Step ratio", "Tool call ratio", "Latency ratio", "Solve rate"]
-    rows = [_standing(board, card) for card in board.cards]
+    rows = [_leaderboard_row(board, card) for card in board.cards]
     yield _table([*headings, "Standing"] if choice else headings, rows)
     yield "\n".join(
         f"- {_code(each.results.label)} is dominated by {', '.join(map(_code, each.dominated_by))}"
@@ -84,7 +84,7 @@ def _board(board: Board) -> Iterator[str]:
     )
 
 
-def _standing(board: Board, card: Scorecard) -> list[str]:
+def _leaderboard_row(board: Leaderboard, card: Scorecard) -> list[str]:
     overall = card.overall
     return [
         _name(card),
@@ -98,7 +98,7 @@ def _standing(board: Board, card: Scorecard) -> list[str]:
     ]
 
 
-def _breakdowns(board: Board) -> Iterator[str]:
+def _breakdowns(board: Leaderboard) -> Iterator[str]:
     names = list(map(_name, board.cards))
     for breakdown in BREAKDOWNS:
         groups = dict.fromkeys(group for card in board.cards for group in card.breakdowns[breakdown])
@@ -122,13 +122,13 @@ def _model(card: Scorecard) -> str:
         if found := [attempt for attempt in card.results.attempts if attempt.status == status]:
             shown = found[:_MOST_LISTED]
             count = f"the first {len(shown)} of {len(found)}" if len(shown) < len(found) else len(found)
-            rows = (_miss(card, attempt) for attempt in shown)
+            rows = (_failure_row(card, attempt) for attempt in shown)
             table = _table(["Case", "Trial", "Cause", "Expected", "Answer", "Why"], rows, align="---")
             lines += ["", f"<details><summary>{title} ({count})</summary>", "", table, "", "</details>"]
     return "\n".join(lines)
 
 
-def _miss(card: Scorecard, attempt: Attempt) -> list[str]:
+def _failure_row(card: Scorecard, attempt: Attempt) -> list[str]:
     url = web_link(card.trace_urls.get(attempt.id))
     return [
         f"[{_code(attempt.case_id)}]({url})" if url else _code(attempt.case_id),

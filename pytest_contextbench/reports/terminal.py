@@ -53,5 +53,5 @@ def listing(names: Sequence[str]) -> str:
 
 
 def _flat(text: str) -> str:
-    """A line break in a name could pass for a line of the report."""
+    """Joins lines, so that text from a run cannot pass for a line of the report."""
     return " ".join(inert(text).expandtabs(1).splitlines())

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from pytest_contextbench.analysis.choice import Candidate, Choice, choose
 from pytest_contextbench.analysis.merging import ModelResults
-from pytest_contextbench.analysis.metrics import PLUMBING, Metrics
-from pytest_contextbench.analysis.scorecard import Scorecard, Spend, Trials, scorecard
-from pytest_contextbench.analysis.statistics import Estimate
-from pytest_contextbench.reports.figures import counted, dollars, percent, ratio, seconds, span
+from pytest_contextbench.analysis.metrics import UNIT_TESTS, Metrics
+from pytest_contextbench.analysis.scorecard import Scorecard, Spend, TrialStats, scorecard
+from pytest_contextbench.reports.figures import counted, dollars, percent, ratio, seconds, span, with_interval
+from pytest_contextbench.reports.leaderboards import correctness, status_counts
 from pytest_contextbench.reports.terminal import field, listing, paragraph, table
 
 _HEADINGS = (
@@ -43,7 +43,12 @@ def _model(card: Scorecard, *, links: bool) -> Iterator[str]:
     overall, conditions = card.overall, card.results.conditions
     score = f"{percent(overall.correctness)} correct (95% interval {span(overall.correctness_interval)})"
     yield from paragraph(f"{card.title}: {score if overall.scored else 'no attempt was scored'}")
-    yield from paragraph(_counts(card), "  ")
+    counts = status_counts(card)
+    if overall.mean_score is not None:
+        counts += (
+            f"; mean score {overall.mean_score:.3f}; median latency {seconds(overall.median_duration_s)}"
+        )
+    yield from paragraph(counts, "  ")
     setup = {"judge": conditions.judge, "toolset": conditions.toolset, "agent": conditions.agent}
     setup |= {name: next(iter(card.breakdowns[name])) for name in _NAMED if _uniform(card, name)}
     yield from paragraph(", ".join(f"{_words(name)} {each}" for name, each in setup.items() if each), "  ")
@@ -51,10 +56,10 @@ def _model(card: Scorecard, *, links: bool) -> Iterator[str]:
         yield ""
         yield from table([*_HEADINGS, *_rows(card)])
         yield ""
-    if card.macro and len(card.breakdowns["category"].keys() - {PLUMBING}) > 1:
-        micro = f"{percent(card.capability.correctness)} ({span(card.capability.correctness_interval)})"
+    if card.macro and len(card.breakdowns["category"].keys() - {UNIT_TESTS}) > 1:
+        micro = correctness(card.capability)
         yield from field(
-            "Average", f"{micro} over attempts (micro), {_estimate(card.macro)} over categories (macro)"
+            "Average", f"{micro} over attempts (micro), {with_interval(card.macro)} over categories (macro)"
         )
     if card.trials:
         yield from _trials(card.trials)
@@ -71,22 +76,8 @@ def _model(card: Scorecard, *, links: bool) -> Iterator[str]:
         yield from field("Warning", warning)
 
 
-def _counts(card: Scorecard) -> str:
-    overall = card.overall
-    counts = [f"{overall.passed} passed", f"{overall.failed} failed", counted(overall.errors, "error")]
-    counts += [
-        f"{n} {name}"
-        for name, n in (("skipped", overall.skipped), ("unfinished", card.results.unfinished))
-        if n
-    ]
-    if overall.mean_score is None:
-        return ", ".join(counts)
-    latency = seconds(overall.median_duration_s)
-    return f"{', '.join(counts)}; mean score {overall.mean_score:.3f}; median latency {latency}"
-
-
 def _uniform(card: Scorecard, name: str) -> bool:
-    """Such a breakdown would only repeat the first row."""
+    """Whether every attempt is in one group, so that the breakdown would only repeat the overall row."""
     return list(card.breakdowns[name].values()) == [card.overall]
 
 
@@ -96,8 +87,8 @@ def _rows(card: Scorecard) -> Iterator[Sequence[str]]:
     if overall.passed and overall.failed:
         ratios = (overall.passed_step_ratio, overall.passed_tool_call_ratio, overall.passed_latency_ratio)
         yield ("  passed attempts alone", "", "", "", "", *map(ratio, ratios))
-    if card.capability.scored and PLUMBING in card.breakdowns["category"]:
-        yield _row(f"  capability (no {PLUMBING})", card.capability)
+    if card.capability.scored and UNIT_TESTS in card.breakdowns["category"]:
+        yield _row(f"  capability (no {UNIT_TESTS})", card.capability)
     if card.confirmed:
         yield _row("  confirmed keys alone", card.confirmed)
     for name, groups in card.breakdowns.items():
@@ -117,11 +108,11 @@ def _row(label: str, metrics: Metrics) -> Sequence[str]:
     )
 
 
-def _trials(trials: Trials) -> Iterator[str]:
+def _trials(trials: TrialStats) -> Iterator[str]:
     k, mean = trials.count, trials.pass_at_k[1]
     line = (
-        f"mean {_estimate(mean)}, pass@{k} {_estimate(trials.pass_at_k[k])}, "
-        f"pass^{k} {_estimate(trials.pass_all_k[k])}"
+        f"mean {with_interval(mean)}, pass@{k} {with_interval(trials.pass_at_k[k])}, "
+        f"pass^{k} {with_interval(trials.pass_all_k[k])}"
     )
     if (cases := trials.pass_at_k[k].cases) < mean.cases:
         line += f"; the last two cover the {cases} of {mean.cases} cases with {k} scored trials"
@@ -132,8 +123,7 @@ def _trials(trials: Trials) -> Iterator[str]:
 
 def _spend(spend: Spend) -> Iterator[str]:
     total = spend.total
-    parts = {"agent": spend.agent, "subagents": spend.subagents, "judge": spend.judge}
-    used = {name: usage for name, usage in parts.items() if usage.input_tokens or usage.cost_usd != 0}
+    used = {name: usage for name, usage in spend.parts.items() if usage.input_tokens or usage.cost_usd != 0}
     shares = ", ".join(f"{name} {dollars(usage.cost_usd)}" for name, usage in used.items())
     yield from field("Cost", dollars(total.cost_usd) + (f" ({shares})" if shares else ""))
     lines = (
@@ -167,8 +157,8 @@ def _choice(choice: Choice) -> Iterator[str]:
     for each in choice.candidates:
         if each.dominated_by:
             yield from paragraph(f"{each.results.label} is dominated by {', '.join(each.dominated_by)}", "  ")
-    if choice.doubt:
-        yield from field("Note", choice.doubt)
+    if choice.caveat:
+        yield from field("Note", choice.caveat)
     for warning in choice.warnings:
         yield from field("Warning", warning)
 
@@ -184,10 +174,6 @@ def _candidate(candidate: Candidate) -> Sequence[str]:
         seconds(metrics.median_duration_s),
         ratio(metrics.solve_rate),
     )
-
-
-def _estimate(estimate: Estimate) -> str:
-    return f"{percent(estimate.value)} ({span(estimate.interval)})"
 
 
 def _tally(counts: Mapping[str, int]) -> str:

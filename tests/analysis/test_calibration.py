@@ -116,7 +116,7 @@ def test_other_settings_are_another_model_and_a_missing_shard_is_named():
 
 
 def test_one_suite_is_calibrated():
-    run = run_of([*attempts("P"), *attempts("F", suite="other"), attempt(suite="python", kind="python")])
+    run = run_of([*attempts("P"), *attempts("F", suite="other"), attempt(suite="python", expected=None)])
     with pytest.raises(UserError, match=r"--suite: lockers, other$"):
         calibrated(run)
     assert rates(calibrated(run, suite="other")) == [(0.0, 1)]
@@ -129,7 +129,7 @@ def test_one_suite_is_calibrated():
         ([run_of(attempts("P")), run_of(attempts("P", model=SMALL), digest="d2")], None, "lockers changed"),
         ([run_of(attempts("EE"))], None, "no task has a scored trial"),
         ([run_of(attempts("SS"))], None, "no task has a scored trial"),
-        ([run_of(attempts("P", kind="python"))], None, "Python evals are not calibrated"),
+        ([run_of(attempts("P", expected=None))], None, "Python evals are not calibrated"),
         ([run_of(attempts("PP"))], 3, "give 1 to 2"),
         ([run_of(attempts("PP"))], 0, "give 1 to 2"),
     ],

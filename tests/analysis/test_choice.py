@@ -28,7 +28,7 @@ def test_the_cheapest_model_that_is_not_significantly_worse_comes_first():
 
     assert ranks(choice) == [("close", 1), ("best", 2), ("weak", None), ("poor", None)]
     assert (choice.pick.results.label, choice.cases, choice.warnings) == ("close", 50, ())
-    assert choice.doubt.startswith("close scored 4.0 points below the most correct model")
+    assert choice.caveat.startswith("close scored 4.0 points below the most correct model")
 
 
 def test_a_given_bar_replaces_the_test_against_the_best():

@@ -11,7 +11,7 @@ def compared(base, new, **options):
 
 
 @pytest.mark.parametrize(
-    ("base", "new", "verdict"),
+    ("base", "new", "conclusion"),
     [
         (GOOD, GOOD, "no detectable difference"),
         (GOOD, "P" * 35 + "F" * 5, "no detectable difference"),
@@ -33,8 +33,8 @@ def compared(base, new, **options):
         ("P" * 20 + "S" * 20, "P" * 20 + "S" * 20, "no detectable difference"),
     ],
 )
-def test_verdicts(base, new, verdict):
-    assert compared(base, new).verdict == verdict
+def test_conclusions(base, new, conclusion):
+    assert compared(base, new).conclusion == conclusion
 
 
 def test_a_base_that_lost_a_shard_is_too_little():
@@ -42,11 +42,11 @@ def test_a_base_that_lost_a_shard_is_too_little():
 
     comparison = compare(half, results_of(attempts(GOOD)))
 
-    assert comparison.verdict == "too little to judge"
+    assert comparison.conclusion == "too little to judge"
     assert "base: shard 2/2 is missing" in comparison.warnings
 
 
-def test_only_cases_with_a_verdict_in_both_are_paired():
+def test_only_cases_with_a_score_in_both_are_paired():
     comparison = compared("PFPPFFEP", "FPPFEZP")
 
     paired = comparison.paired
@@ -65,7 +65,7 @@ def test_only_cases_with_a_verdict_in_both_are_paired():
 
 
 def test_trials_are_not_taken_for_more_cases():
-    base, new = (results_of(attempts(*[verdicts] * 10)) for verdicts in ("P" * 10, "P" * 8 + "FF"))
+    base, new = (results_of(attempts(*[letters] * 10)) for letters in ("P" * 10, "P" * 8 + "FF"))
 
     assert compare(base, new).paired.difference.p_value == 0.5
 

@@ -105,7 +105,7 @@ def test_spend_has_what_was_paid_for_and_not_scored():
         [attempt(0, subagent_usage=usage(0.5)), attempt(1, "U"), attempt(2, "E", agent_usage=usage(0.2))]
     ).spend
 
-    assert [part.cost_usd for part in (spend.agent, spend.subagents, spend.judge, spend.total)] == [
+    assert [part.cost_usd for part in (*spend.parts.values(), spend.total)] == [
         0.4,
         0.5,
         0.001,
@@ -117,7 +117,11 @@ def test_spend_has_what_was_paid_for_and_not_scored():
 def test_one_unknown_cost_makes_the_total_unknown_and_leaves_the_other_parts():
     card = card_of([attempt(0), attempt(1, judge_usage=usage(None))])
 
-    assert (card.spend.agent.cost_usd, card.spend.judge.cost_usd, card.spend.total.cost_usd) == (
+    assert (
+        card.spend.parts["agent"].cost_usd,
+        card.spend.parts["judge"].cost_usd,
+        card.spend.total.cost_usd,
+    ) == (
         0.2,
         None,
         None,

@@ -191,10 +191,10 @@ def test_other_settings_under_one_name_are_kept_apart(langsmith, tmp_path):
 
 @pytest.mark.parametrize("where", ["/sessions", "/runs/multipart", "/feedback"])
 @pytest.mark.parametrize("status", [401, 429, 500])
-def test_a_fault_is_counted_and_made_good_later(langsmith, tmp_path, caplog, status, where):
+def test_an_error_is_counted_and_made_good_later(langsmith, tmp_path, caplog, status, where):
     langsmith.before = lambda *call: Response(f"echo {KEY}", status) if call == ("POST", where) else None
     sender = start(save(tmp_path, [attempt()]))
-    wait_until(lambda: sender.fault)
+    wait_until(lambda: sender.last_error)
     said = "\n".join(sender.close(tmp_path))
 
     assert f"did not confirm 1 of 1 attempts (HTTP {status}" in said
@@ -209,13 +209,13 @@ def test_a_fault_is_counted_and_made_good_later(langsmith, tmp_path, caplog, sta
 def test_a_service_that_is_down_is_named(langsmith, tmp_path, monkeypatch):
     monkeypatch.setenv("LANGSMITH_ENDPOINT", NOWHERE)
     sender = start(save(tmp_path, [attempt()]))
-    wait_until(lambda: sender.fault)
+    wait_until(lambda: sender.last_error)
 
     assert not sender.wait(0)
     assert "1 of 1 attempts (no usable reply; check the network" in sender.close(tmp_path)[0]
 
 
-def test_passing_faults_lose_nothing(langsmith, tmp_path):
+def test_transient_errors_lose_nothing(langsmith, tmp_path):
     replies = itertools.cycle(
         [*[None] * 4, DROP, *[None] * 4, Response({}, 503), *[None] * 9, Response({}, 429)]
     )

@@ -5,7 +5,7 @@ import pytest
 
 from pytest_contextbench.analysis.merging import merge
 from pytest_contextbench.records.links import ExperimentLink, Links
-from pytest_contextbench.reports.json_report import attempt_row, attempt_rows, report_object
+from pytest_contextbench.reports.json_report import attempt_rows, report_object
 from tests.harness import ROOT
 from tests.saved_runs import MODEL, attempt, attempts, results_of, save_run, usage
 
@@ -88,7 +88,7 @@ def test_a_row_has_the_attempt_and_its_metrics():
         "toolset": "shell",
     }
     assert {key: row[key] for key in expected} == expected
-    assert attempt_row(attempt(0, "E"))["correctness"] is None
+    assert next(attempt_rows(results_of(attempts("E"))))["correctness"] is None
 
 
 def test_every_key_of_the_report_is_documented():

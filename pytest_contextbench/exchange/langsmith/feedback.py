@@ -1,14 +1,13 @@
-"""An attempt's verdict and metrics, as LangSmith feedback."""
+"""An attempt's status and metrics, as LangSmith feedback."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 
-from pytest_contextbench.analysis.metrics import measure
+from pytest_contextbench.analysis.metrics import ATTEMPT_METRICS, measure
 from pytest_contextbench.records.attempt import Attempt
 
 STATUS = "status"
-_METRICS = ("correctness", "step_ratio", "tool_call_ratio", "latency_ratio", "solve_rate")
 # LangSmith refuses a larger score.
 _LARGEST_SCORE = 99_999.9999
 
@@ -29,7 +28,7 @@ def feedback_for(attempt: Attempt) -> dict[str, Feedback]:
     if not attempt.scored:
         return found
     metrics = measure([attempt])
-    for name in _METRICS:
+    for name in ATTEMPT_METRICS:
         if (score := getattr(metrics, name)) is not None:
             note = f"Capped; the true value is {score:g}." if score > _LARGEST_SCORE else None
             found[name] = Feedback(score=min(score, _LARGEST_SCORE), comment=note)

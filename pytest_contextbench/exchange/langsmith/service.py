@@ -1,4 +1,4 @@
-"""Makes LangSmith hold one attempt. Every call may block or raise, and may be repeated."""
+"""Writes experiments, traces and feedback to LangSmith. Every call is safe to repeat after an error."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from urllib3.util import Retry
 from pytest_contextbench.errors import UserError
 from pytest_contextbench.exchange.langsmith import account
 from pytest_contextbench.exchange.langsmith.feedback import STATUS, SUPERSEDED, feedback_for
-from pytest_contextbench.exchange.langsmith.traces import in_batches, tags_of, trace_of, within_reach
+from pytest_contextbench.exchange.langsmith.traces import accepted_start, in_batches, tags_of, trace_of
 from pytest_contextbench.records.attempt import SELF_CHECKS, Attempt
 from pytest_contextbench.records.links import ExperimentLink
 from pytest_contextbench.records.manifest import Manifest
@@ -72,7 +72,7 @@ class Service:
             api_key=account.api_key(),
             # Its own queue confirms nothing, and holds up the exit for minutes when the server is down.
             auto_batch_tracing=False,
-            # Given, because one failed request for it would be remembered as an old server.
+            # If the client fetched this and failed once, it would assume an old server from then on.
             info={"instance_flags": {"dataset_examples_multipart_enabled": True}},
             retry_config=Retry(
                 total=2,
@@ -103,12 +103,12 @@ class Service:
         held = (
             {} if is_new else {each.id: each.value for each in self._client.list_feedback(run_ids=[run_id])}
         )
-        # Feedback follows its trace, so where there is some, the trace is whole.
+        # Feedback is sent after its trace, so any feedback shows that the trace is complete.
         if not held:
             self._send_trace(experiment, attempt, trajectory)
         # Only a hint for finding the run, and left out where an earlier upload may have used another time.
         began = experiment.start_of(attempt)
-        hint = began if within_reach(began) == began else None
+        hint = began if accepted_start(began) == began else None
         for key, feedback in feedback_for(attempt).items():
             feedback_id, comment = uuid5(run_id, key), self.redactor.data(feedback.comment)
             if feedback_id not in held:
@@ -139,7 +139,7 @@ class Service:
         runs = trace_of(
             attempt,
             trajectory,
-            began=within_reach(experiment.start_of(attempt)),
+            began=accepted_start(experiment.start_of(attempt)),
             root_id=experiment.run_id(attempt.id),
             example_id=self._example(experiment, attempt),
         )
@@ -149,12 +149,10 @@ class Service:
                 raise error
 
     def _example(self, experiment: Experiment, attempt: Attempt) -> UUID:
-        # What a Python eval asks can depend on the model's replies, so only its name stands for it.
-        is_case = attempt.kind == "case"
-        inputs = (
-            {"question": attempt.question} if is_case else {"eval": f"{attempt.suite}::{attempt.case_id}"}
-        )
-        outputs = {"answer": attempt.expected} if is_case else {}
+        # What a Python eval asks can depend on the model's replies, so its example holds only its name.
+        inputs, outputs = {"eval": f"{attempt.suite}::{attempt.case_id}"}, {}
+        if attempt.has_key:
+            inputs, outputs = {"question": attempt.question}, {"answer": attempt.expected}
         # An edited question or key is a new example: earlier experiments keep what they were graded on.
         content = json.dumps([attempt.suite, attempt.case_id, inputs, outputs])
         example_id = uuid5(experiment.dataset_id, content)

@@ -13,13 +13,13 @@ from pydantic_core import to_json
 from pytest_contextbench.records.attempt import SELF_CHECKS, Attempt
 from pytest_contextbench.records.trajectory import Step, ToolCall, Trajectory, all_calls, all_steps
 
-Run = dict[str, Any]
+RunPayload = dict[str, Any]
 Message = dict[str, Any]
 
 # LangSmith refuses a request over 20 MB, and a run that starts more than 24 hours from its own clock.
 _BATCH_BYTES = 4_000_000
 _BATCH_RUNS = 100
-_NEAR_ENOUGH = timedelta(hours=23)
+_MAX_AGE = timedelta(hours=23)
 _HALF_DAY = timedelta(hours=12)
 
 
@@ -29,20 +29,20 @@ def tags_of(attempt: Attempt) -> dict[str, Any]:
     return attempt.model_dump(include=names, exclude_none=True)
 
 
-def within_reach(start: datetime) -> datetime:
+def accepted_start(start: datetime) -> datetime:
     """Moved by whole half days if it is too old to be accepted, so that a retry finds the same time."""
     age = datetime.now(UTC) - start
-    return start if age < _NEAR_ENOUGH else start + age // _HALF_DAY * _HALF_DAY
+    return start if age < _MAX_AGE else start + age // _HALF_DAY * _HALF_DAY
 
 
 def trace_of(
     attempt: Attempt, trajectory: Trajectory | None, *, began: datetime, root_id: UUID, example_id: UUID
-) -> list[Run]:
-    """The root comes first. It holds no verdict: a run cannot be changed, and a grade can come later."""
+) -> list[RunPayload]:
+    """The root comes first. It holds no grade, since a run cannot be changed and a grade can come later."""
     steps = trajectory.steps if trajectory else []
     parts: list[Step | ToolCall] = [*all_steps(steps), *all_calls(steps)]
     seconds = max((part.start_s + part.seconds for part in parts), default=attempt.latency_s)
-    root = _Place(began.astimezone(UTC), root_id, root_id)
+    root = _Span(began.astimezone(UTC), root_id, root_id)
     metadata = tags_of(attempt) | {
         "model": attempt.model,
         "self_check": attempt.model in SELF_CHECKS,
@@ -71,9 +71,9 @@ def trace_of(
     return runs
 
 
-def in_batches(runs: Iterable[Run]) -> Iterator[list[Run]]:
-    """Always split alike, so that a conflict means that LangSmith has the whole batch already."""
-    batch: list[Run] = []
+def in_batches(runs: Iterable[RunPayload]) -> Iterator[list[RunPayload]]:
+    """The split is deterministic, so a conflict means that LangSmith already has the whole batch."""
+    batch: list[RunPayload] = []
     total = 0
     for run in runs:
         for part in ("inputs", "outputs", "error"):
@@ -91,13 +91,13 @@ def in_batches(runs: Iterable[Run]) -> Iterator[list[Run]]:
 
 
 @dataclass(frozen=True)
-class _Place:
-    """Where a run stands in its trace."""
+class _Span:
+    """The position of one LangSmith run in its trace."""
 
     began: datetime
     trace_id: UUID
     id: UUID
-    parent: _Place | None = None
+    parent: _Span | None = None
     start_s: float = 0.0
 
     @property
@@ -109,10 +109,10 @@ class _Place:
         own = f"{self.start_time:%Y%m%dT%H%M%S%fZ}{self.id}"
         return f"{self.parent.dotted_order}.{own}" if self.parent else own
 
-    def child(self, label: str, start_s: float) -> _Place:
-        return _Place(self.began, self.trace_id, uuid5(self.id, label), self, max(start_s, self.start_s))
+    def child(self, label: str, start_s: float) -> _Span:
+        return _Span(self.began, self.trace_id, uuid5(self.id, label), self, max(start_s, self.start_s))
 
-    def run(self, name: str, run_type: str, seconds: float, **content: Any) -> Run:
+    def run(self, name: str, run_type: str, seconds: float, **content: Any) -> RunPayload:
         return {
             "id": self.id,
             "trace_id": self.trace_id,
@@ -126,13 +126,15 @@ class _Place:
         }
 
 
-def _conversation(parent: _Place, label: str, opening: list[Message], steps: list[Step]) -> Iterator[Run]:
+def _conversation(
+    parent: _Span, label: str, opening: list[Message], steps: list[Step]
+) -> Iterator[RunPayload]:
     # A call lists only the messages that are new to it. Whole histories would grow with the square of steps.
     unseen = opening
     for number, step in enumerate(steps):
-        place = parent.child(f"{label} step {number}", step.start_s)
+        span = parent.child(f"{label} step {number}", step.start_s)
         calls = {f"call_{number}_{index}": call for index, call in enumerate(step.tool_calls)}
-        yield place.run(
+        yield span.run(
             "summarization" if step.is_summary else step.model or "model",
             "llm",
             step.seconds,
@@ -146,8 +148,8 @@ def _conversation(parent: _Place, label: str, opening: list[Message], steps: lis
             unseen = [{"role": "tool", "tool_call_id": i, "content": c.result} for i, c in calls.items()]
 
 
-def _tool_runs(place: _Place, call: ToolCall) -> Iterator[Run]:
-    yield place.run(
+def _tool_runs(span: _Span, call: ToolCall) -> Iterator[RunPayload]:
+    yield span.run(
         call.name or "unnamed tool",
         "tool",
         call.seconds,
@@ -156,7 +158,7 @@ def _tool_runs(place: _Place, call: ToolCall) -> Iterator[Run]:
         error=(call.result or "The call was not valid.") if call.is_error else None,
     )
     task = [{"role": "user", "content": str(call.args["description"])}] if "description" in call.args else []
-    yield from _conversation(place, "subagent", task, call.steps)
+    yield from _conversation(span, "subagent", task, call.steps)
 
 
 def _reply(text: str, calls: dict[str, ToolCall]) -> Message:

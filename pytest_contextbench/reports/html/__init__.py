@@ -15,13 +15,13 @@ from pytest_contextbench.analysis.merging import ModelResults
 from pytest_contextbench.analysis.scorecard import SELF_CHECK_LABEL
 from pytest_contextbench.plain import inert
 from pytest_contextbench.reports import figures
-from pytest_contextbench.reports.boards import LEGEND, all_warnings, boards, facts, web_link
 from pytest_contextbench.reports.html import charts
 from pytest_contextbench.reports.html.attempt_data import attempt_data
+from pytest_contextbench.reports.leaderboards import LEGEND, all_warnings, facts, leaderboards, web_link
 
 
 def report_html(merged: Sequence[ModelResults], min_correctness: float | None = None) -> str:
-    every = boards(merged, min_correctness)
+    every = leaderboards(merged, min_correctness)
     cards = [card for board in every for card in board.cards]
     numbers = {id(card): number for number, card in enumerate(cards)}
     style = _assets("page.css", "charts.css", "attempts.css")

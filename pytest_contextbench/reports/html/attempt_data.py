@@ -13,12 +13,13 @@ from pytest_contextbench.analysis.scorecard import Scorecard, cause_of
 from pytest_contextbench.plain import inert, one_line
 from pytest_contextbench.records.attempt import Attempt
 from pytest_contextbench.records.trajectory import Step, Trajectory, all_calls
-from pytest_contextbench.reports.boards import web_link
+from pytest_contextbench.reports.failure import arguments
 from pytest_contextbench.reports.figures import NO_FIGURE, dollars, seconds
+from pytest_contextbench.reports.leaderboards import web_link
 
-_ATTEMPTS_A_PACK = 20
+_PACK_SIZE = 20
 # The characters of tool results in one page. Attempts share them equally, and so do an attempt's calls.
-_ROOM = 30_000_000
+_MAX_RESULT_CHARS = 30_000_000
 _SHORTEST, _LONGEST = 300, 4000
 
 
@@ -30,13 +31,15 @@ def attempt_data(cards: Sequence[Scorecard]) -> tuple[dict[str, Any], list[str]]
     )
     questions = {text: place for place, text in enumerate(dict.fromkeys(a.question for _, a in listed))}
     index = {
-        "packSize": _ATTEMPTS_A_PACK,
+        "packSize": _PACK_SIZE,
         "questions": [_shortened(text) for text in questions],
         "rows": [_row(number, attempt, questions[attempt.question]) for number, attempt in listed],
     }
     packs = []
-    for start in range(0, len(listed), _ATTEMPTS_A_PACK):
-        pack = [_detail(cards[n], a, _ROOM // len(listed)) for n, a in listed[start:][:_ATTEMPTS_A_PACK]]
+    for start in range(0, len(listed), _PACK_SIZE):
+        pack = [
+            _detail(cards[n], a, _MAX_RESULT_CHARS // len(listed)) for n, a in listed[start:][:_PACK_SIZE]
+        ]
         packs.append(b64encode(gzip.compress(json.dumps(pack).encode(), 6, mtime=0)).decode())
     return index, packs
 
@@ -114,7 +117,7 @@ def _steps(steps: Sequence[Step], limit: int) -> list[dict[str, Any]]:
             "calls": [
                 {
                     "name": one_line(call.name, 80),
-                    "args": _shortened(_arguments(call.args), max(limit, 1000)),
+                    "args": _shortened(arguments(call), max(limit, 1000)),
                     "result": call.result and _shortened(call.result, limit),
                     "error": call.is_error,
                     "steps": _steps(call.steps, limit),
@@ -124,10 +127,6 @@ def _steps(steps: Sequence[Step], limit: int) -> list[dict[str, Any]]:
         }
         for step in steps
     ]
-
-
-def _arguments(args: dict[str, Any]) -> str:
-    return ", ".join(f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in args.items())
 
 
 def _shortened(text: str, limit: int = _LONGEST) -> str:

@@ -8,8 +8,8 @@ from math import ceil, cos, floor, log10, sin, tau
 from typing import NamedTuple
 
 from pytest_contextbench.analysis.metrics import Metrics, group_by, measure
-from pytest_contextbench.analysis.scorecard import BREAKDOWNS, Scorecard
-from pytest_contextbench.reports.boards import Board
+from pytest_contextbench.analysis.scorecard import BREAKDOWNS, DIFFICULTIES, Scorecard
+from pytest_contextbench.reports.leaderboards import Leaderboard
 
 _RADIUS = 100
 _RINGS = (0.25, 0.5, 0.75, 1.0)
@@ -17,7 +17,7 @@ _RINGS = (0.25, 0.5, 0.75, 1.0)
 
 @dataclass(frozen=True)
 class CostChart:
-    """Places are shares of the width."""
+    """Positions are fractions of the chart's width."""
 
     points: list[tuple[Scorecard, float]]
     ticks: list[tuple[str, float]]
@@ -42,7 +42,7 @@ class Radar:
     """With whether the model has a figure for every category. A missing one is not drawn as 0."""
 
 
-def cost_chart(board: Board) -> CostChart | None:
+def cost_chart(board: Leaderboard) -> CostChart | None:
     """None unless there are two costs to compare."""
     priced = [(card, cost) for card in board.cards if (cost := card.overall.cost_per_attempt_usd) is not None]
     costs = [cost for _, cost in priced]
@@ -73,7 +73,7 @@ def _round_steps(highest: float) -> list[float]:
     return [step * count for count in range(ceil(round(highest / step, 6)) + 1)]
 
 
-def radar(board: Board) -> Radar | None:
+def radar(board: Leaderboard) -> Radar | None:
     """None with under three categories, which enclose nothing."""
     names = board.groups("category")
     if len(names) < 3:
@@ -95,10 +95,9 @@ def radar(board: Board) -> Radar | None:
     )
 
 
-def difficulties(board: Board) -> list[str]:
-    usual = ("easy", "medium", "hard")
+def difficulties(board: Leaderboard) -> list[str]:
     found = board.groups("difficulty")
-    return [name for name in dict.fromkeys([*usual, *found]) if name in found]
+    return [name for name in dict.fromkeys([*DIFFICULTIES, *found]) if name in found]
 
 
 def heat_map(card: Scorecard) -> Mapping[tuple[str, str], Metrics]:
@@ -114,7 +113,7 @@ def heat_map(card: Scorecard) -> Mapping[tuple[str, str], Metrics]:
     return cells
 
 
-def causes(board: Board) -> list[str]:
+def causes(board: Leaderboard) -> list[str]:
     """Commonest first."""
     names = sorted({name for card in board.cards for name in card.causes})
     return sorted(names, key=lambda name: -sum(card.causes.get(name, 0) for card in board.cards))

@@ -1,4 +1,4 @@
-"""What the Markdown and HTML reports share: who is set beside whom, and the words for it."""
+"""What the Markdown and HTML reports share: the grouping of results, and the text about each."""
 
 from __future__ import annotations
 
@@ -8,10 +8,9 @@ from urllib.parse import quote
 
 from pytest_contextbench.analysis.choice import Candidate, Choice, choose
 from pytest_contextbench.analysis.merging import ModelResults
-from pytest_contextbench.analysis.metrics import PLUMBING, Metrics
+from pytest_contextbench.analysis.metrics import UNIT_TESTS, Metrics
 from pytest_contextbench.analysis.scorecard import Scorecard, scorecard
-from pytest_contextbench.analysis.statistics import Estimate
-from pytest_contextbench.reports.figures import counted, dollars, percent, span
+from pytest_contextbench.reports.figures import counted, dollars, percent, span, with_interval
 
 LEGEND = (
     "Correctness leaves errors out. A ratio is work done over the ideal, so lower is better. "
@@ -21,7 +20,7 @@ _MOST_WARNINGS = 30
 
 
 @dataclass(frozen=True, kw_only=True)
-class Board:
+class Leaderboard:
     """Results that may share a table or a chart: one toolset, and either models or self-checks."""
 
     toolset: str
@@ -63,13 +62,13 @@ class Board:
         return sorted({name for card in self.cards for name in card.breakdowns[breakdown]})
 
 
-def boards(merged: Sequence[ModelResults], min_correctness: float | None = None) -> list[Board]:
+def leaderboards(merged: Sequence[ModelResults], min_correctness: float | None = None) -> list[Leaderboard]:
     choices = {choice.toolset: choice for choice in choose(merged, min_correctness)}
     groups: dict[tuple[bool, str], list[Scorecard]] = {}
     for results in merged:
         groups.setdefault((results.self_check, results.conditions.toolset), []).append(scorecard(results))
     return [
-        Board(
+        Leaderboard(
             toolset=toolset,
             self_check=self_check,
             cards=tuple(sorted(cards, key=lambda c: (not c.overall.scored, -(c.overall.correctness or 0)))),
@@ -79,20 +78,20 @@ def boards(merged: Sequence[ModelResults], min_correctness: float | None = None)
     ]
 
 
-def warnings_of(card: Scorecard) -> list[str]:
-    """A damaged file gives a warning a line, which must not bury the others, before or after them."""
+def capped_warnings(card: Scorecard) -> list[str]:
+    """Keeps the first and last, since a damaged file can give one warning for each of its lines."""
     found, half = list(card.warnings), _MOST_WARNINGS // 2
     if (hidden := len(found) - _MOST_WARNINGS) > 1:
         found[half:-half] = [f"{hidden} more warnings are in the text and json reports"]
     return found
 
 
-def all_warnings(every: Sequence[Board]) -> dict[str, list[str]]:
-    """Each warning once, with the labels of the models that it is about. A choice's names its own."""
+def all_warnings(every: Sequence[Leaderboard]) -> dict[str, list[str]]:
+    """Each warning once, with the labels of the models that it is about. A choice's warning has none."""
     found: dict[str, list[str]] = {}
     for board in every:
         for card in board.cards:
-            for warning in warnings_of(card):
+            for warning in capped_warnings(card):
                 found.setdefault(warning, []).append(card.results.label)
         for warning in board.choice.warnings if board.choice else ():
             found.setdefault(warning, [])
@@ -102,24 +101,21 @@ def all_warnings(every: Sequence[Board]) -> dict[str, list[str]]:
 def facts(card: Scorecard) -> Iterator[tuple[str, str]]:
     """The figures of one model that have no column, by name."""
     overall, conditions, spend = card.overall, card.results.conditions, card.spend
-    counts = [f"{overall.passed} passed", f"{overall.failed} failed", counted(overall.errors, "error")]
-    rest = {"skipped": overall.skipped, "unfinished": card.results.unfinished}
-    yield "Attempts", ", ".join([*counts, *(f"{count} {name}" for name, count in rest.items() if count)])
+    yield "Attempts", status_counts(card)
     if overall.mean_score is not None:
         yield "Mean score", f"{overall.mean_score:.3f}"
-    if card.capability.scored and PLUMBING in card.breakdowns["category"]:
+    if card.capability.scored and UNIT_TESTS in card.breakdowns["category"]:
         yield "Without unit tests", correctness(card.capability)
-    if card.macro and len(card.breakdowns["category"].keys() - {PLUMBING}) > 1:
-        yield "Mean of categories", _estimate(card.macro)
+    if card.macro and len(card.breakdowns["category"].keys() - {UNIT_TESTS}) > 1:
+        yield "Mean of categories", with_interval(card.macro)
     if card.confirmed:
         yield "Confirmed keys alone", correctness(card.confirmed)
     if trials := card.trials:
         for name, estimates in (("pass@", trials.pass_at_k), ("pass^", trials.pass_all_k)):
             found = estimates[trials.count]
-            yield f"{name}{trials.count}", f"{_estimate(found)} on {counted(found.cases, 'case')}"
+            yield f"{name}{trials.count}", f"{with_interval(found)} on {counted(found.cases, 'case')}"
         yield "Flip between trials", counted(len(trials.flipping), "case")
-    parts = {"agent": spend.agent, "subagents": spend.subagents, "judge": spend.judge}
-    shares = ", ".join(f"{name} {dollars(u.cost_usd)}" for name, u in parts.items() if u.cost_usd != 0)
+    shares = ", ".join(f"{name} {dollars(u.cost_usd)}" for name, u in spend.parts.items() if u.cost_usd != 0)
     yield "Total cost", dollars(spend.total.cost_usd) + (f" ({shares})" if shares else "")
     yield "Tokens", f"{spend.total.input_tokens:,} in, {spend.total.output_tokens:,} out"
     yield "Judge", conditions.judge
@@ -129,6 +125,13 @@ def facts(card: Scorecard) -> Iterator[tuple[str, str]]:
         yield "Settings", ", ".join(f"{name}={value}" for name, value in conditions.model_kwargs.items())
     yield "Suites", ", ".join(card.breakdowns["suite"]) or "none"
     yield "deepagents", card.results.sdk_version
+
+
+def status_counts(card: Scorecard) -> str:
+    overall = card.overall
+    counts = [f"{overall.passed} passed", f"{overall.failed} failed", counted(overall.errors, "error")]
+    rest = {"skipped": overall.skipped, "unfinished": card.results.unfinished}
+    return ", ".join([*counts, *(f"{count} {name}" for name, count in rest.items() if count)])
 
 
 def correctness(metrics: Metrics | None) -> str:
@@ -142,7 +145,3 @@ def web_link(url: str | None) -> str | None:
     if url and url.startswith(("https://", "http://")):
         return quote(url, safe=":/?&=#%+,@", errors="replace")
     return None
-
-
-def _estimate(estimate: Estimate) -> str:
-    return f"{percent(estimate.value)} ({span(estimate.interval)})"
