@@ -4,12 +4,13 @@ run = save_run(tmp_path / "run", attempts("PPFE") + attempts("PFFF", model="open
 first, second = merge([run])
 """
 
+from datetime import UTC, datetime
 from pathlib import Path
 
 from pytest_contextbench.analysis.merging import merge
 from pytest_contextbench.records.attempt import Attempt
 from pytest_contextbench.records.links import LINKS
-from pytest_contextbench.records.manifest import Conditions, Manifest, Shard, SuiteInfo
+from pytest_contextbench.records.manifest import Conditions, Invocation, Manifest, Shard, SuiteInfo
 from pytest_contextbench.records.saved_run import (
     ATTEMPTS,
     MANIFEST,
@@ -18,7 +19,7 @@ from pytest_contextbench.records.saved_run import (
     read_run,
     trajectory_path,
 )
-from pytest_contextbench.records.trajectory import Usage
+from pytest_contextbench.records.trajectory import Step, Trajectory, Turn, Usage
 
 MODEL = "openai:large"
 JUDGE = "gpt-judge"
@@ -84,20 +85,42 @@ def usage(cost_usd):
     )
 
 
-def run_of(records, *, path="run", unstarted=(), shard=None, digest="d1", sdk_version="0.7.32", **conditions):
+def invocation(commit, concurrency=8, *, dirty=False, started_at=datetime(2026, 1, 1, tzinfo=UTC)):
+    return Invocation(started_at=started_at, git_commit=commit, git_dirty=dirty, concurrency=concurrency)
+
+
+def run_of(
+    records,
+    *,
+    path="run",
+    unstarted=(),
+    shard=None,
+    digest="d1",
+    sources=None,
+    sdk_version="0.7.32",
+    invocations=(),
+    **conditions,
+):
     """A run in memory. `unstarted` are planned and never saved; `shard` is (number, of[, selection]).
 
     Other keywords are conditions, such as `judge` and `toolset`.
     """
     planned = [*records, *unstarted]
     judge = next((each.judge for each in planned if each.judge), JUDGE)
+    conditions = {"judge": judge, "max_steps": 100} | conditions
     manifest = Manifest(
         sdk_version=sdk_version,
+        invocations=invocations,
         shard=shard and Shard(number=shard[0], of=shard[1], selection=(*shard, "all")[2]),
         models={
-            each.model: Conditions(**{"judge": judge, "max_steps": 100} | conditions) for each in planned
+            each.model: Conditions(
+                model_spec=None if each.model_spec == each.model else each.model_spec, **conditions
+            )
+            for each in planned
         },
-        suites={each.suite: SuiteInfo(digest=digest, rubric="{submission}") for each in planned},
+        suites={
+            each.suite: SuiteInfo(digest=digest, rubric="{submission}", sources=sources) for each in planned
+        },
         planned=[each.key for each in planned],
     )
     return SavedRun(Path(path), manifest, {each.key: each for each in records})
@@ -120,3 +143,16 @@ def save_run(path, records, *, trajectories=None, links=None, **options):
     if links:
         (path / LINKS).write_text(links.model_dump_json(), encoding="utf-8")
     return read_run(path)
+
+
+def save_prompted(path, records, prompt="", *, tools=(), **options):
+    """`save_run`, with the agent's system prompt and tools. `prompt` may be a function of the attempt."""
+    turns = [Turn(prompt="Who?", steps=[Step()])]
+    trajectories = {
+        each.id: Trajectory(
+            system_prompt=prompt(each) if callable(prompt) else prompt, tools=tools, turns=turns
+        )
+        for each in records
+    }
+    worked = [each.with_work(trajectories[each.id], each.latency_s) for each in records]
+    return save_run(Path(path), worked, trajectories=trajectories, **options)

@@ -91,14 +91,13 @@ def _restricted_to(suite: str, run: SavedRun) -> SavedRun:
 
 
 def _models(runs: Sequence[SavedRun]) -> tuple[list[ModelResults], list[str]]:
-    merged = sorted(merge(runs), key=lambda results: results.model)
+    merged = sorted(merge(runs, repeats_are_trials=True), key=lambda results: results.model)
     kept = [results for results in merged if not results.self_check] or merged
     warnings = []
     if scripted := ", ".join(dict.fromkeys(results.model for results in merged if results.self_check)):
         fate = "these figures say nothing about any model" if kept[0].self_check else "left out"
         warnings.append(f"scripted self-checks, not models ({scripted}): {fate}")
-    # What a report calls doubled is here a further trial.
-    return kept, warnings + [text for each in kept for text in each.warnings if "doubled" not in text]
+    return kept, warnings + [text for each in kept for text in each.warnings]
 
 
 def _distinct_attempts(models: Sequence[ModelResults]) -> tuple[dict[str, list[Attempt]], int]:

@@ -1,11 +1,13 @@
-"""Turns runs and shards into one set of results for each model."""
+"""Turns runs and shards into one set of results for each variant."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from pytest_contextbench.analysis.metrics import group_by
+from pytest_contextbench.analysis.prompts import PROMPT, TOOLS, Versions
 from pytest_contextbench.records.attempt import SELF_CHECKS, Attempt, Key
 from pytest_contextbench.records.manifest import Conditions
 from pytest_contextbench.records.saved_run import SavedRun
@@ -14,11 +16,12 @@ from pytest_contextbench.records.trajectory import Trajectory
 
 @dataclass(frozen=True, kw_only=True)
 class ModelResults:
-    """One model under one set of conditions. Every report is a function of a list of these."""
+    """One variant under one set of conditions. Every report is a function of a list of these."""
 
     model: str
+    """The variant's name."""
     label: str
-    """The model's name, with its run's where one model appears under several conditions."""
+    """The name, with its run's path if the variant has several results."""
     conditions: Conditions
     runs: tuple[SavedRun, ...]
     attempts: tuple[Attempt, ...]
@@ -32,8 +35,12 @@ class ModelResults:
     origins: Mapping[Key, SavedRun]
 
     @property
+    def model_spec(self) -> str:
+        return self.conditions.model_spec or self.model
+
+    @property
     def self_check(self) -> bool:
-        return self.model in SELF_CHECKS
+        return self.model_spec in SELF_CHECKS
 
     @property
     def sdk_version(self) -> str:
@@ -43,30 +50,50 @@ class ModelResults:
         return self.origins[attempt.key].trajectory(attempt)
 
 
-def merge(runs: Sequence[SavedRun]) -> list[ModelResults]:
-    """Runs that differ in conditions or suite content are never pooled: each gets results of its own."""
+def merge(runs: Sequence[SavedRun], *, repeats_are_trials: bool = False) -> list[ModelResults]:
+    """Runs that differ in conditions, suite content, prompt or tools get separate results.
+
+    `repeats_are_trials` is for a caller that counts every run's attempts itself, so that none is doubled.
+    """
+    versions = [Versions(part, runs) for part in (PROMPT, TOOLS)]
+
+    def differences(model: str, ours: SavedRun, theirs: SavedRun) -> list[str]:
+        one, other = ours.manifest, theirs.manifest
+        found = one.models[model].differences(other.models[model]) + one.changed_suites(other)
+        if one.sdk_version != other.sdk_version:
+            found.append(f"deepagents: {one.sdk_version} against {other.sdk_version}")
+        # Between whole runs an edited date may be the change under test, and pooling would hide the later
+        # run. A shard that was run again on another day is still part of its run.
+        ignore_dates = repeats_are_trials or bool(one.shard and other.shard)
+        return found or [
+            f"the agent sent different {each.part.plural}"
+            for each in versions
+            if each.differ_between(ours, theirs, model, ignore_dates=ignore_dates)
+        ]
+
     merged = []
     for model in dict.fromkeys(model for run in runs for model in run.manifest.models):
         groups: list[list[SavedRun]] = []
         for run in (run for run in runs if model in run.manifest.models):
-            alike = (g for g in groups if not any(_differences(model, member, run) for member in g))
+            alike = (g for g in groups if not any(differences(model, member, run) for member in g))
             if (group := next(alike, None)) is None:
                 groups.append([run])
             else:
                 group.append(run)
-        merged += [_pool(model, group, [g for g in groups if g is not group]) for group in groups]
+        for group in groups:
+            apart = []
+            for other in (other for other in groups if other is not group):
+                found = (d for ours in group for theirs in other for d in differences(model, ours, theirs))
+                causes = "; ".join(dict.fromkeys(found))
+                apart.append(f"{other[0].path} is from other settings and is reported apart ({causes})")
+            merged.append(_pool(model, group, apart, versions, warn_of_repeats=not repeats_are_trials))
     return merged
 
 
-def _differences(model: str, ours: SavedRun, theirs: SavedRun) -> list[str]:
-    one, other = ours.manifest, theirs.manifest
-    found = one.models[model].differences(other.models[model]) + one.changed_suites(other)
-    if one.sdk_version != other.sdk_version:
-        found.append(f"deepagents: {one.sdk_version} against {other.sdk_version}")
-    return found
-
-
-def _pool(model: str, runs: list[SavedRun], others: list[list[SavedRun]]) -> ModelResults:
+def _pool(
+    model: str, runs: list[SavedRun], apart: list[str], versions: list[Versions], *, warn_of_repeats: bool
+) -> ModelResults:
+    """`apart` has a warning for each of the variant's other results."""
     origins: dict[Key, SavedRun] = {}
     doubled = 0
     for run in runs:
@@ -88,42 +115,34 @@ def _pool(model: str, runs: list[SavedRun], others: list[list[SavedRun]]) -> Mod
             f"{unfinished} of {len(planned)} planned attempts are unfinished; --eval-resume runs them"
         )
     warnings = [*gaps, *(warning for run in runs for warning in run.warnings)]
-    warnings += _uneven_conditions(attempts)
-    shards = Counter(run.manifest.shard for run in runs)
-    warnings += [f"shard {s.number}/{s.of} is doubled" for s, seen in shards.items() if s and seen > 1]
-    if doubled:
-        warnings.append(f"{doubled} attempts are doubled across the runs; only the first of each counts")
-    for group in others:
-        causes = dict.fromkeys(
-            d for ours in runs for theirs in group for d in _differences(model, ours, theirs)
-        )
-        warnings.append(f"{group[0].path} is from other settings and is reported apart ({'; '.join(causes)})")
+    warnings += _uneven_conditions(attempts, versions)
+    if warn_of_repeats:
+        shards = Counter(run.manifest.shard for run in runs)
+        warnings += [f"shard {s.number}/{s.of} is doubled" for s, seen in shards.items() if s and seen > 1]
+        if doubled:
+            warnings.append(f"{doubled} attempts are doubled across the runs; only the first of each counts")
     return ModelResults(
         model=model,
-        label=f"{model} ({runs[0].path})" if others else model,
+        label=f"{model} ({runs[0].path})" if apart else model,
         conditions=runs[0].manifest.models[model],
         runs=tuple(runs),
         attempts=attempts,
         unfinished=unfinished,
-        warnings=tuple(warnings),
+        warnings=(*warnings, *apart),
         complete=not gaps,
         origins=origins,
     )
 
 
-def _uneven_conditions(attempts: Sequence[Attempt]) -> list[str]:
-    """What a resume or a shard may change without being refused, where it did change and matters."""
-    found = []
+def _uneven_conditions(attempts: Sequence[Attempt], versions: list[Versions]) -> Iterator[str]:
+    """Warns of the changes that can happen within a run, since a resume cannot refuse them."""
     longest = max((attempt.time_limit_s or 0.0 for attempt in attempts), default=0.0)
     if cut := sum(a.reason == "time_limit" and (a.time_limit_s or longest) < longest for a in attempts):
-        found.append(f"{cut} attempts failed on a shorter time limit than the {longest:g} s that others had")
-    prompts = {(a.suite, a.prompt_digest) for a in attempts if a.prompt_digest and not a.custom_agent}
-    for suite, count in sorted(Counter(suite for suite, _ in prompts).items()):
-        if count > 1:
-            found.append(
-                f"the agent sent {count} different system prompts in {suite}; was it changed midway?"
-            )
-    return found
+        yield f"{cut} attempts failed on a shorter time limit than the {longest:g} s that others had"
+    for suite, group in group_by((a for a in attempts if not a.custom_agent), lambda a: a.suite).items():
+        for each in versions:
+            if (count := each.count(group)) > 1:
+                yield f"the agent sent {count} different {each.part.plural} in {suite}; was it changed midway?"
 
 
 def _progress(attempt: Attempt) -> int:

@@ -48,6 +48,13 @@ def test_models_weigh_the_same_and_only_what_all_always_fail_is_flagged():
     assert found.always_failed == ["cb-lockers-2"]
 
 
+def test_variants_of_one_model_are_calibrated_by_name_and_a_scripted_one_is_left_out():
+    specs = {"high": MODEL, "low": MODEL, "smoke": "reference"}
+    found = calibrated(run_of([attempt(model=name, model_spec=spec) for name, spec in specs.items()]))
+    assert list(found.models) == ["high", "low"]
+    assert warned(found, "self-checks, not models (smoke)")
+
+
 def test_another_run_is_more_trials_but_a_copy_is_not():
     first, second = run_of(attempts("PF")), run_of(attempts("FF", "PF"))
     found = calibrated(first, second)
