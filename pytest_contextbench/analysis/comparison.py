@@ -8,6 +8,7 @@ from statistics import fmean
 from types import MappingProxyType
 from typing import Literal
 
+from pytest_contextbench.analysis.agent_changes import AgentChange, agent_change, digests_differ
 from pytest_contextbench.analysis.merging import ModelResults
 from pytest_contextbench.analysis.metrics import (
     CaseKey,
@@ -18,6 +19,8 @@ from pytest_contextbench.analysis.metrics import (
     solve_rate,
 )
 from pytest_contextbench.analysis.pairing import Cases, difference, left_out, pair
+from pytest_contextbench.analysis.prompts import PROMPT, TOOLS
+from pytest_contextbench.analysis.provenance import provenance
 from pytest_contextbench.analysis.statistics import MIN_PAIRS, Difference, Estimate, paired_ratio, pass_at_k
 from pytest_contextbench.records.attempt import Attempt
 
@@ -70,6 +73,9 @@ class Comparison:
     """Why there is too little to rule out a regression."""
     settings: tuple[str, ...]
     """How the settings differ, which is usually what is being tested."""
+    prompt: AgentChange | None
+    tools: AgentChange | None
+    notes: tuple[str, ...]
     warnings: tuple[str, ...]
 
     @property
@@ -86,19 +92,48 @@ class Comparison:
 def compare(base: ModelResults, new: ModelResults) -> Comparison:
     pairing = pair([base, new])
     before, after = pairing.sides
-    # The judge and the toolset get warnings of their own.
-    alike = new.conditions.model_copy(update=base.conditions.model_dump(include={"judge", "toolset"}))
-    settings = base.conditions.differences(alike)
-    if base.sdk_version != new.sdk_version:
-        settings.append(f"deepagents: {base.sdk_version} against {new.sdk_version}")
+    prompt = agent_change(PROMPT, base, new)
+    notes = list(_notes(base, new, shows_latency=bool(before)))
+    if not prompt and digests_differ(PROMPT, base, new):
+        notes.append("the system prompts differ only in dates or times")
     return Comparison(
         base=base,
         new=new,
         paired=_paired(before, after) if before else None,
         shortfall=_shortfall(base, new, len(before)),
-        settings=tuple(settings),
+        settings=tuple(_settings(base, new)),
+        prompt=prompt,
+        tools=agent_change(TOOLS, base, new),
+        notes=tuple(notes),
         warnings=(*pairing.warnings, *_warnings(base, new)),
     )
+
+
+def _settings(base: ModelResults, new: ModelResults) -> Iterator[str]:
+    if base.model == new.model and base.model_spec != new.model_spec:
+        yield f"model: {base.model_spec} against {new.model_spec}"
+    shown_elsewhere = base.conditions.model_dump(include={"model_spec", "judge", "toolset"})
+    yield from base.conditions.differences(new.conditions.model_copy(update=shown_elsewhere))
+    if base.sdk_version != new.sdk_version:
+        yield f"deepagents: {base.sdk_version} against {new.sdk_version}"
+    ours, theirs = (
+        {n: s for run in side.runs for n, s in run.manifest.suites.items()} for side in (base, new)
+    )
+    changed = {
+        path for name in ours.keys() & theirs.keys() for path in ours[name].changed_sources(theirs[name])
+    }
+    if changed:
+        yield f"files that the Python evals depend on: {', '.join(sorted(changed))}"
+
+
+def _notes(base: ModelResults, new: ModelResults, *, shows_latency: bool) -> Iterator[str]:
+    before, after = (provenance(side.runs).concurrencies for side in (base, new))
+    if shows_latency and before and after and before != after:
+        values = " against ".join(" and ".join(map(str, side)) for side in (before, after))
+        yield f"the concurrency differs ({values}), which can change latency and solve rate"
+    in_base, in_new = (any(map(TOOLS.digest, side.attempts)) for side in (base, new))
+    if in_base != in_new:
+        yield f"tools are not compared, as {'new' if in_base else 'base'} recorded no tool definitions"
 
 
 def _paired(base: Cases, new: Cases) -> Paired:

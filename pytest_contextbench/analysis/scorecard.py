@@ -95,7 +95,9 @@ class Scorecard:
 
     @property
     def title(self) -> str:
-        return self.results.label + (f" ({SELF_CHECK_LABEL})" if self.results.self_check else "")
+        results = self.results
+        asides = [results.conditions.model_spec, SELF_CHECK_LABEL if results.self_check else None]
+        return f"{results.label} ({', '.join(filter(None, asides))})" if any(asides) else results.label
 
     @property
     def total(self) -> int:

@@ -20,8 +20,12 @@ _REGRESSION, _TOO_LITTLE = 1, 2
 def command(
     base: Annotated[Path, typer.Argument(help="The run to compare against, or a folder of its shards.")],
     new: Annotated[Path, typer.Argument(help="The run to judge. It may be BASE again, with another model.")],
-    base_model: Annotated[str | None, typer.Option(metavar="MODEL", help="Which of BASE's models.")] = None,
-    new_model: Annotated[str | None, typer.Option(metavar="MODEL", help="Which of NEW's models.")] = None,
+    base_model: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Which of BASE's models or variants.")
+    ] = None,
+    new_model: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Which of NEW's models or variants.")
+    ] = None,
     fail_on_regression: Annotated[
         bool,
         typer.Option(

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 
 from pytest_contextbench.analysis.comparison import Change, Comparison, Paired
+from pytest_contextbench.analysis.provenance import provenance
+from pytest_contextbench.reports.agent_diff import prompt_diff, tools_diff
 from pytest_contextbench.reports.figures import (
     NO_FIGURE,
     counted,
@@ -24,14 +26,25 @@ def comparison_text(comparison: Comparison) -> str:
     for side, results in (("Base", comparison.base), ("New", comparison.new)):
         where = listing([str(run.path) for run in results.runs])
         setup = f"judge {results.conditions.judge}, toolset {results.conditions.toolset}"
+        if results.conditions.model_spec:
+            setup = f"model {results.model_spec}, {setup}"
         lines += field(side, f"{results.model} in {where} ({setup})")
+    base, new = (provenance(results.runs).commits for results in (comparison.base, comparison.new))
+    if base or new:
+        lines += field("Commit", base if base == new else f"{base or 'unknown'} against {new or 'unknown'}")
     for setting in comparison.settings:
         lines += field("Changed", setting)
+    if comparison.tools:
+        lines += tools_diff(comparison.tools)
+    if comparison.prompt:
+        lines += prompt_diff(comparison.prompt)
     if paired := comparison.paired:
         lines += ["", *table(list(_rows(paired))), "", *_cases(paired)]
+    for note in comparison.notes:
+        lines += field("Note", note)
     for warning in comparison.warnings:
         lines += field("Warning", warning)
-    return "\n".join([*lines, "", *paragraph(_conclusion(comparison))])
+    return "\n".join([*lines, "", *paragraph(_conclusion(comparison))]).replace("\n\n\n", "\n\n")
 
 
 def _rows(paired: Paired) -> Iterator[Sequence[str]]:

@@ -19,7 +19,7 @@ _COLUMNS = (
     *("reason", "cause", "cause_summary", "question", "expected", "answer", "judge", "rationale", "message"),
     *("key_status", "steps", "ideal_steps", "step_ratio", "tool_calls", "ideal_tool_calls"),
     *("tool_call_ratio", "latency_s", "ideal_latency_s", "latency_ratio", "solve_rate", "ideal_source"),
-    *("input_tokens", "output_tokens", "cost_usd", "started_at", "trace_url", "warnings"),
+    *("input_tokens", "output_tokens", "cost_usd", "started_at", "trace_url", "warnings", "model_spec"),
 )
 # Without it, Excel reads UTF-8 in the system's code page.
 _BOM = "\ufeff"

@@ -8,6 +8,7 @@ from typing import Any
 
 from pytest_contextbench.analysis.merging import ModelResults
 from pytest_contextbench.analysis.metrics import ATTEMPT_METRICS, Metrics, measure
+from pytest_contextbench.analysis.provenance import provenance
 from pytest_contextbench.analysis.scorecard import TrialStats, cause_of, scorecard
 from pytest_contextbench.analysis.statistics import Estimate
 from pytest_contextbench.records.attempt import Attempt
@@ -24,9 +25,11 @@ def report_object(results: ModelResults) -> dict[str, Any]:
         "created_at": min(run.manifest.created_at for run in results.runs).isoformat(),
         "sdk_version": results.sdk_version,
         "model": results.model,
+        "model_spec": results.model_spec,
         "label": results.label,
         "self_check": results.self_check,
-        **results.conditions.model_dump(mode="json", exclude={"agent_digest"}),
+        **results.conditions.model_dump(mode="json", exclude={"agent_digest", "model_spec"}),
+        **provenance(results.runs).agreed(),
         "complete": results.complete,
         "total": card.total,
         "unfinished": results.unfinished,

@@ -9,6 +9,7 @@ from urllib.parse import quote
 from pytest_contextbench.analysis.choice import Candidate, Choice, choose
 from pytest_contextbench.analysis.merging import ModelResults
 from pytest_contextbench.analysis.metrics import UNIT_TESTS, Metrics
+from pytest_contextbench.analysis.provenance import provenance
 from pytest_contextbench.analysis.scorecard import Scorecard, scorecard
 from pytest_contextbench.reports.figures import counted, dollars, percent, span, with_interval
 
@@ -121,8 +122,12 @@ def facts(card: Scorecard) -> Iterator[tuple[str, str]]:
     yield "Judge", conditions.judge
     if conditions.agent:
         yield "Agent", conditions.agent
-    if conditions.model_kwargs:
-        yield "Settings", ", ".join(f"{name}={value}" for name, value in conditions.model_kwargs.items())
+    arguments = (conditions.model_kwargs, conditions.agent_kwargs, conditions.context)
+    for title, given in zip(("Settings", "Agent settings", "Context"), arguments, strict=True):
+        if given:
+            yield title, ", ".join(f"{name}={value}" for name, value in given.items())
+    if commits := provenance(card.results.runs).commits:
+        yield "Commit", commits
     yield "Suites", ", ".join(card.breakdowns["suite"]) or "none"
     yield "deepagents", card.results.sdk_version
 

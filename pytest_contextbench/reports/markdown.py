@@ -141,7 +141,9 @@ def _failure_row(card: Scorecard, attempt: Attempt) -> list[str]:
 
 
 def _name(card: Scorecard) -> str:
-    return _code(card.results.label) + (f" ({SELF_CHECK_LABEL})" if card.results.self_check else "")
+    results = card.results
+    spec = f" ({_code(results.model_spec)})" if results.conditions.model_spec else ""
+    return _code(results.label) + spec + (f" ({SELF_CHECK_LABEL})" if results.self_check else "")
 
 
 def _table(headings: Sequence[str], rows: Iterable[Sequence[str]], align: str = "--:") -> str:

@@ -89,6 +89,17 @@ def test_two_models_of_one_run(gate, both):
         gate(both, both, base_model="large", new_model=SMALL)
 
 
+def test_two_variants_of_one_model_in_one_run(tmp_path, gate):
+    high, low = (attempts(v, model=name, model_spec=MODEL) for name, v in (("high", GOOD), ("low", POOR)))
+    run = save_run(tmp_path / "run", high + low)
+
+    code, text = gate(run, run, base_model="high", new_model="low")
+
+    assert code == 1
+    assert f"New: low in {run.path} (model {MODEL}, judge" in text
+    assert "Changed" not in text
+
+
 def test_two_runs_of_one_model_each_need_no_names(tmp_path, gate):
     base, new = (
         save_run(tmp_path / "a", attempts(GOOD)),
