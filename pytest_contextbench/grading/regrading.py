@@ -13,6 +13,7 @@ from uuid import NAMESPACE_URL, uuid5
 from pytest_contextbench.errors import UserError
 from pytest_contextbench.grading.judge import Judge, grade_attempt
 from pytest_contextbench.records.attempt import Attempt, Cause
+from pytest_contextbench.records.manifest import FORMAT_VERSION
 from pytest_contextbench.records.run_writer import RunWriter
 from pytest_contextbench.records.saved_run import MANIFEST, SavedRun, read_run
 from pytest_contextbench.records.spend import Charge
@@ -29,16 +30,20 @@ async def regrade(
     old = run.manifest
     manifest = old.model_copy(
         update={
+            "format_version": FORMAT_VERSION,
             "id": str(uuid5(NAMESPACE_URL, f"{old.id}/{judge.name}")),
             "created_at": datetime.now(UTC),
             "experiment": old.experiment and f"{old.experiment}-{judge.name}",
             "models": {name: c.model_copy(update={"judge": judge.name}) for name, c in old.models.items()},
         }
     )
-    if (output / MANIFEST).exists() and not (resume and read_run(output).manifest.id == manifest.id):
-        raise UserError(
-            f"{output} already holds a run; use another folder, or --resume if it is this regrade's"
-        )
+    if (output / MANIFEST).exists():
+        if not resume or (earlier := read_run(output).manifest).id != manifest.id:
+            raise UserError(
+                f"{output} already holds a run; use another folder, or --resume if it is this regrade's"
+            )
+        # The writer appends these to the ones that it has.
+        manifest = manifest.model_copy(update={"invocations": old.invocations[len(earlier.invocations) :]})
     with closing(RunWriter(output, manifest, resume=resume)) as writer:
         # Everything is copied first, so that the new run is whole wherever grading stops.
         todo: deque[Attempt] = deque()

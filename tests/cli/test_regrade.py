@@ -1,5 +1,9 @@
+from pytest_contextbench.cli.regrade import command as regrade
+from pytest_contextbench.records.manifest import FORMAT_VERSION
+from pytest_contextbench.records.saved_run import read_run
 from tests.doubles.provider import answering, fault, play, verdict
-from tests.harness import number_in
+from tests.harness import ROOT, number_in
+from tests.saved_runs import MODEL, attempts, invocation, save_run
 
 
 def test_regrading_lists_changed_verdicts_and_runs_no_agent(project, provider):
@@ -55,3 +59,24 @@ def test_a_resumed_regrade_takes_up_what_its_source_has_since_finished(project, 
     assert [(attempt.status, attempt.judge) for attempt in project.attempts("second")] == [
         ("passed", "gpt-4o")
     ]
+
+
+def test_a_format_1_run_is_regraded_into_the_current_format(tmp_path, capsys):
+    regrade(ROOT / "tests" / "samples" / "run-v1", "rules", tmp_path / "new")
+
+    run = read_run(tmp_path / "new")
+    assert run.manifest.format_version == FORMAT_VERSION
+    assert "4 answers graded by rules, 2 verdicts changed" in capsys.readouterr().out
+    assert [a.custom_agent for a in run.attempts.values() if a.case_id == "test_port"] == [True]
+
+
+def test_a_regrade_keeps_the_variant_and_where_it_ran(tmp_path):
+    work = attempts("PF", model="terse", model_spec=MODEL)
+    source = save_run(tmp_path / "old", work, invocations=[invocation("abc")])
+
+    for _ in range(2):
+        regrade(source.path, "rules", tmp_path / "new", resume=True)
+
+    manifest = read_run(tmp_path / "new").manifest
+    assert (manifest.models["terse"].model_spec, manifest.models["terse"].judge) == (MODEL, "rules")
+    assert manifest.invocations == source.manifest.invocations

@@ -1,5 +1,6 @@
 import asyncio
 import itertools
+import shutil
 import threading
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
@@ -21,8 +22,9 @@ from pytest_contextbench.records.saved_run import read_run
 from pytest_contextbench.records.trajectory import Step, ToolCall, Trajectory, Turn, Usage
 from tests.doubles.langsmith import KEY, langsmith_fixture  # noqa: F401
 from tests.doubles.server import DROP, Response
-from tests.harness import MODEL, NOWHERE
+from tests.harness import MODEL, NOWHERE, ROOT
 from tests.processes import wait_until
+from tests.saved_runs import invocation, save_run
 
 
 def attempt(number=0, **changes):
@@ -179,6 +181,32 @@ def test_jobs_that_race_for_every_create_share_one_experiment(langsmith, tmp_pat
 
     assert langsmith.conflicts == ["dataset", "experiment", "example"]
     assert (len(langsmith.experiments), len(langsmith.roots)) == (1, 2)
+
+
+def test_each_variant_is_an_experiment_that_names_its_model_and_commit(langsmith, tmp_path):
+    specs = {"high": MODEL, "low": MODEL, "smoke": "idle"}
+    work = [attempt(model=name, model_spec=spec) for name, spec in specs.items()]
+    upload(save_run(tmp_path / "run", work, invocations=[invocation("abc")], context={"user": "u1"}).path)
+
+    found = {e["name"].partition(" ")[2]: e["extra"]["metadata"] for e in langsmith.experiments.values()}
+    assert found.keys() == {"high", "low", "smoke (self-check)"}
+    expected = {"model": "high", "model_spec": MODEL, "context": {"user": "u1"}, "self_check": False}
+    expected |= {"git_commit": "abc", "git_dirty": False, "concurrency": 8}
+    assert {key: found["high"][key] for key in expected} == expected
+    traces = [root["extra"]["metadata"] for root in langsmith.roots]
+    assert [(each["model"], each["model_spec"]) for each in traces if each["self_check"]] == [
+        ("smoke", "idle")
+    ]
+
+
+def test_a_format_1_run_keeps_the_experiment_that_its_release_made(langsmith, tmp_path):
+    """The name and the digest are those that the release which wrote the sample sends. Never change them."""
+    upload(shutil.copytree(ROOT / "tests" / "samples" / "run-v1", tmp_path / "run"))
+
+    (experiment,) = langsmith.experiments.values()
+    assert experiment["name"] == "20261225-211517-b69ea762 openai:scripted"
+    assert experiment["extra"]["metadata"]["settings"] == "f17c6416"
+    assert {"eval": "test_ports::test_port"} in [each["inputs"] for each in langsmith.examples.values()]
 
 
 def test_other_settings_under_one_name_are_kept_apart(langsmith, tmp_path):

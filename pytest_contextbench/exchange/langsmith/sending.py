@@ -17,7 +17,7 @@ from pytest_contextbench.plain import inert, one_line
 from pytest_contextbench.records.attempt import Attempt, Key
 from pytest_contextbench.records.links import write_links
 from pytest_contextbench.records.manifest import Manifest
-from pytest_contextbench.records.saved_run import read_trajectory
+from pytest_contextbench.records.saved_run import SavedRun
 
 _THREAD = "contextbench-langsmith"
 # An attempt takes about ten requests, so the round trips are what limits the rate.
@@ -39,8 +39,8 @@ class Sender:
         """Starts sending the saved attempts. With `recheck`, also those that were confirmed before."""
         self.last_error: UploadError | None = None
         self._service = service
-        self._manifest = manifest
-        self._path, self._links, self._errors = history.path, history.links, history.errors
+        self._run = SavedRun(history.path, manifest, history.latest)
+        self._links, self._errors = history.links, history.errors
         self._changed = threading.Condition()
         self._pending: dict[Key, _Upload] = {}
         """Trajectories are read only when they are sent, to save memory."""
@@ -98,7 +98,7 @@ class Sender:
             ]
         try:
             if links.experiments:
-                write_links(self._path, links)
+                write_links(self._run.path, links)
         except OSError as error:
             lines.append(f"cannot save the LangSmith links in {shown_path}: {error.strerror}")
         return [inert(line) for line in lines]
@@ -145,7 +145,7 @@ class Sender:
 
     def _try(self, upload: _Upload) -> UploadError | None:
         try:
-            self._send(upload, self._service.experiment(self._manifest, upload.attempt.model))
+            self._send(upload, self._service.experiment(self._run, upload.attempt.model))
         except Exception as error:  # Whatever it is, it must not reach the run.
             return classify(error)
         return None
@@ -159,7 +159,7 @@ class Sender:
         if upload.confirmed_at == url:
             return
         is_new, upload.is_new, upload.confirmed_at = upload.is_new, False, None
-        self._service.send(experiment, attempt, read_trajectory(self._path, attempt), is_new=is_new)
+        self._service.send(experiment, attempt, self._run.trajectory(attempt), is_new=is_new)
         for earlier in self._errors.get(attempt.key, set()) - {attempt.id}:
             self._service.supersede(experiment, earlier)
         with self._changed:

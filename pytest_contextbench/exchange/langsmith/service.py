@@ -17,17 +17,20 @@ from langsmith.schemas import TracerSession
 from langsmith.utils import LangSmithConflictError, LangSmithNotFoundError
 from urllib3.util import Retry
 
+from pytest_contextbench.analysis.provenance import provenance
 from pytest_contextbench.errors import UserError
 from pytest_contextbench.exchange.langsmith import account
 from pytest_contextbench.exchange.langsmith.feedback import STATUS, SUPERSEDED, feedback_for
 from pytest_contextbench.exchange.langsmith.traces import accepted_start, in_batches, tags_of, trace_of
 from pytest_contextbench.records.attempt import SELF_CHECKS, Attempt
 from pytest_contextbench.records.links import ExperimentLink
-from pytest_contextbench.records.manifest import Manifest
+from pytest_contextbench.records.saved_run import SavedRun
 from pytest_contextbench.records.trajectory import Trajectory
 from pytest_contextbench.redaction import Redactor
 
 Found = TypeVar("Found")
+
+_ADDED_IN_FORMAT_2 = ("model_spec", "agent_kwargs", "system_prompt_digest", "context")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,11 +92,11 @@ class Service:
             tracing_error_callback=lambda error: self._dropped.update({threading.get_ident(): error}),
         )
 
-    def experiment(self, manifest: Manifest, model: str) -> Experiment:
+    def experiment(self, run: SavedRun, model: str) -> Experiment:
         with self._opening:
-            if (manifest.id, model) not in self._experiments:
-                self._experiments[manifest.id, model] = self._open(manifest, model)
-            return self._experiments[manifest.id, model]
+            if (run.manifest.id, model) not in self._experiments:
+                self._experiments[run.manifest.id, model] = self._open(run, model)
+            return self._experiments[run.manifest.id, model]
 
     def send(
         self, experiment: Experiment, attempt: Attempt, trajectory: Trajectory | None, *, is_new: bool
@@ -172,14 +175,17 @@ class Service:
             self._examples.add(example_id)
         return example_id
 
-    def _open(self, manifest: Manifest, model: str) -> Experiment:
-        settings = manifest.models[model].model_dump(mode="json") | {
-            "model": model,
-            "sdk_version": manifest.sdk_version,
-        }
+    def _open(self, run: SavedRun, model: str) -> Experiment:
+        manifest = run.manifest
+        conditions = manifest.models[model].model_dump(mode="json")
+        # Unset new keys are left out, so that a format 1 run finds the experiment that it already has.
+        settings = {key: value for key, value in conditions.items() if value or key not in _ADDED_IN_FORMAT_2}
+        settings |= {"model": model, "sdk_version": manifest.sdk_version}
         digest = hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:8]
-        metadata = self.redactor.data(settings) | {"self_check": model in SELF_CHECKS, "settings": digest}
-        label = f"{model} (self-check)" if model in SELF_CHECKS else model
+        spec = manifest.models[model].model_spec or model
+        details = {"model_spec": spec, "self_check": spec in SELF_CHECKS, **provenance([run]).agreed()}
+        metadata = self.redactor.data(settings | details) | {"settings": digest}
+        label = f"{model} (self-check)" if spec in SELF_CHECKS else model
         run_name = manifest.experiment or f"{manifest.created_at:%Y%m%d-%H%M%S}-{manifest.id[:8]}"
         wanted = f"{run_name} {label}"
         # Scores from another judge or agent must not be averaged into an experiment of the same name.

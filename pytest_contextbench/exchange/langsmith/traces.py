@@ -45,7 +45,8 @@ def trace_of(
     root = _Span(began.astimezone(UTC), root_id, root_id)
     metadata = tags_of(attempt) | {
         "model": attempt.model,
-        "self_check": attempt.model in SELF_CHECKS,
+        "model_spec": attempt.model_spec,
+        "self_check": attempt.model_spec in SELF_CHECKS,
         "trial": attempt.trial,
         "test_name": attempt.test_name,
         "started_at": attempt.started_at.isoformat(),
