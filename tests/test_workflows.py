@@ -135,6 +135,16 @@ def test_the_schedule_is_free_until_a_variable_names_a_model(actions):
     assert planned("workflow_dispatch") == [free]
 
 
+def test_the_variants_input_reaches_each_job(actions):
+    (actions.repository / "v.toml").write_text(f'[high]\nmodel = "{MODEL}"\n[smoke]\nmodel = "reference"\n')
+
+    plan = actions.start(models="high, smoke", variants="v.toml").job("plan")
+
+    high, smoke = json.loads(plan.outputs["jobs"])
+    assert (high["title"], smoke["title"]) == ("high", "smoke")
+    assert "--contextbench-variants=v.toml --contextbench-budget=5 " in high["flags"]
+
+
 def test_the_repository_runs_the_workflow_that_it_ships():
     shipped = ROOT / "pytest_contextbench" / "cli" / "scaffold" / "evals.yml"
     assert (ROOT / ".github" / "workflows" / "evals.yml").read_text() == shipped.read_text()

@@ -41,7 +41,7 @@ def _plan() -> None:
             'the plan is not run twice, since "Re-run all jobs" cannot see what earlier tries saved and '
             'would pay for everything again. Start a new run. Only "Re-run failed jobs" resumes evals'
         )
-    jobs = plan_jobs(os.environ)
+    jobs = plan_jobs(os.environ, Path.cwd())
     for job in jobs:
         typer.echo(f"{job['title']}: {job['flags']}")
     _append("GITHUB_OUTPUT", f"jobs={json.dumps(jobs)}")

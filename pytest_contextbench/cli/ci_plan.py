@@ -1,4 +1,4 @@
-"""Turns the inputs of the evals workflow into its matrix: one job for each model and shard."""
+"""Turns the inputs of the evals workflow into its matrix: one job for each model or variant and shard."""
 
 from __future__ import annotations
 
@@ -7,8 +7,11 @@ import math
 import re
 import shlex
 from collections.abc import Mapping
+from pathlib import Path
 from typing import TypedDict
 
+from pytest_contextbench.agent.variant import load_variants
+from pytest_contextbench.cli.pytest_config import evals_config, ini_value
 from pytest_contextbench.errors import UserError
 from pytest_contextbench.records.attempt import SELF_CHECKS
 
@@ -22,13 +25,13 @@ class Job(TypedDict):
     flags: str
 
 
-def plan_jobs(inputs: Mapping[str, str]) -> list[Job]:
+def plan_jobs(inputs: Mapping[str, str], root: Path) -> list[Job]:
     models = _listed(inputs.get("MODELS", ""))
     if not models:
         raise UserError("models: name at least one, such as reference")
     for model in models:
         if not re.fullmatch(r"\w[\w.:/@+=~-]*", model):
-            raise UserError(f"models: {model!r} is not a model; separate plain specs with commas")
+            raise UserError(f"models: {model!r} is not a model; separate plain specs or names with commas")
     trials, shards = _count(inputs, "trials"), _count(inputs, "shards")
     if len(models) * shards > _MOST_JOBS:
         raise UserError(f"models and shards make {len(models) * shards} jobs, and GitHub allows {_MOST_JOBS}")
@@ -36,12 +39,16 @@ def plan_jobs(inputs: Mapping[str, str]) -> list[Job]:
         if not re.fullmatch("[0-9]*", given := inputs.get(name.upper(), "")):
             raise UserError(f"{name}: {given!r} is not a run's ID, the number after /runs/ in its address")
     budget = _budget(inputs.get("BUDGET", ""))
-    paid = [model for model in models if model not in SELF_CHECKS]
+    variants_file = inputs.get("VARIANTS", "").strip()
+    specs = _variant_specs(variants_file, root)
+    paid = [model for model in models if specs.get(model, model) not in SELF_CHECKS]
     categories = _listed(inputs.get("CATEGORIES", ""))
 
     jobs = []
     for model in models:
         flags = [f"model={model}", f"trials={trials}", *(f"category={name}" for name in categories)]
+        if variants_file:
+            flags.append(f"variants={variants_file}")
         if budget:
             # A self-check costs nothing unless it is given a judge, so it takes no share from the others.
             flags.append(f"budget={budget / max(len(paid) * shards, 1):g}")
@@ -51,6 +58,20 @@ def plan_jobs(inputs: Mapping[str, str]) -> list[Job]:
             title = f"{model}, shard {number} of {shards}" if shards > 1 else model
             jobs.append(Job(name=_name(model, number, shards), title=title, flags=shlex.join(words)))
     return jobs
+
+
+def _variant_specs(given: str, root: Path) -> dict[str, str]:
+    """Each variant's model, from the file that the input names, or else the one in pytest's settings."""
+    if given:
+        path = root / given
+    elif (config := evals_config(root)) and (configured := ini_value(config, "eval_variants")):
+        path = config.parent / configured
+    else:
+        return {}
+    try:
+        return {name: variant.model_spec for name, variant in load_variants(path).items()}
+    except UserError as error:
+        raise UserError(f"variants: {error}") from None
 
 
 def _name(model: str, number: int, shards: int) -> str:

@@ -11,6 +11,7 @@ from urllib.parse import quote, unquote, urlsplit
 
 import typer
 
+from pytest_contextbench.cli.pytest_config import config_in, evals_config
 from pytest_contextbench.suites.vendored import project_root
 
 _SCAFFOLD = Path(__file__).with_name("scaffold")
@@ -19,12 +20,6 @@ _EVALS = {
     "tests/evals/retrieval/builtin.eval.toml": "builtin.eval.toml",
     "tests/evals/retrieval/cloud.eval.toml": "cloud.eval.toml",
     "tests/evals/file_operations/test_first_eval.py": "test_first_eval.py.txt",
-}
-# Each file that pytest takes its settings from, and the section that it needs there.
-_SETTINGS = dict.fromkeys(("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini"), b"") | {
-    "pyproject.toml": b"[tool.pytest",
-    "tox.ini": b"[pytest]",
-    "setup.cfg": b"[tool:pytest]",
 }
 _NEXT = """
 Next:
@@ -41,7 +36,7 @@ def command() -> None:
     files[_WORKFLOW] = _workflow(source)
     files["vendor/contextbench/.gitignore"] = "# `contextbench fetch` fills this folder.\n*\n!.gitignore\n"
     # A new pytest.ini would hide the settings that the project has, or later puts in pyproject.toml.
-    if not (_has_settings(root) or (root / "pyproject.toml").exists()):
+    if not (config_in(root) or (root / "pyproject.toml").exists()):
         files["pytest.ini"] = "# Marks the project's root, where Context-Bench and runs are kept.\n[pytest]\n"
 
     written = [path for path, text in files.items() if _create(path, text)]
@@ -55,7 +50,8 @@ def command() -> None:
     repository = next((up for up in (root, *root.parents) if (up / ".git").exists()), root)
     if _WORKFLOW in written and repository != root:
         notes.append(f"GitHub finds workflows only at the top of the repository, which is {repository}.")
-    if {_pytest_root(root), project_root(root)} != {root}:
+    config = evals_config(root)
+    if {config.parent if config else root, project_root(root)} != {root}:
         notes.append(
             "pytest settings in another folder move the project's root. So that pytest finds what "
             f"`contextbench fetch` saves, set CONTEXTBENCH_DATA to {root / 'vendor' / 'contextbench'}."
@@ -106,13 +102,3 @@ def _create(name: str, text: str) -> bool:
         file.write(text)
     typer.echo(f"wrote    {name}")
     return True
-
-
-def _has_settings(folder: Path) -> bool:
-    files = ((folder / name, section) for name, section in _SETTINGS.items())
-    return any(file.is_file() and section in file.read_bytes() for file, section in files)
-
-
-def _pytest_root(root: Path) -> Path:
-    evals = root / "tests" / "evals"
-    return next(filter(_has_settings, (evals, *evals.parents)), root)

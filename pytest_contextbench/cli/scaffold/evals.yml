@@ -1,4 +1,4 @@
-# Runs the evals for each model and shard, then merges and reports them.
+# Runs the evals for each model or variant and shard, then merges and reports them.
 # To resume after a failure, choose "Re-run failed jobs". "Re-run all jobs" discards what was saved.
 name: Evals
 
@@ -6,8 +6,10 @@ on:
   workflow_dispatch:
     inputs:
       models:
-        description: Models, separated by commas. reference is a free self-check
+        description: Models or names of variants, separated by commas. reference is a free self-check
         default: reference
+      variants:
+        description: Path of the variants file. Empty for eval_variants in your pytest settings, if set
       categories:
         description: Categories, separated by commas. Empty for all
       trials:
@@ -22,7 +24,7 @@ on:
       baseline:
         description: ID of an earlier run. Fail if correctness is significantly below it
       resume:
-        description: ID of an unfinished run to continue, with its models, categories, trials and shards
+        description: ID of an unfinished run to continue, with its models, variants, categories, trials and shards
   # Free until the repository variable EVALS_MODELS names a model.
   schedule:
     - cron: "23 4 * * 1"
@@ -68,6 +70,7 @@ jobs:
         id: plan
         env:
           MODELS: ${{ github.event_name == 'schedule' && vars.EVALS_MODELS || inputs.models || 'reference' }}
+          VARIANTS: ${{ github.event_name == 'schedule' && vars.EVALS_VARIANTS || inputs.variants }}
           CATEGORIES: ${{ github.event_name == 'schedule' && vars.EVALS_CATEGORIES || inputs.categories }}
           TRIALS: ${{ github.event_name == 'schedule' && vars.EVALS_TRIALS || inputs.trials || '1' }}
           SHARDS: ${{ github.event_name == 'schedule' && vars.EVALS_SHARDS || inputs.shards || '1' }}
@@ -127,7 +130,7 @@ jobs:
       - name: Run the evals
         timeout-minutes: 330
         env:
-          PYTEST_ADDOPTS: ${{ matrix.job.flags }} # The model, categories, trials, shard and budget.
+          PYTEST_ADDOPTS: ${{ matrix.job.flags }} # The model, variants file, categories, trials, shard and budget.
           RUN: ${{ steps.restore.outputs.run }}
           EXPERIMENT: evals-${{ inputs.resume || github.run_id }}
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}

@@ -1,0 +1,42 @@
+"""Finds and reads a project's pytest settings, without starting pytest."""
+
+from __future__ import annotations
+
+import configparser
+import tomllib
+from pathlib import Path
+
+from pytest_contextbench.errors import UserError
+from pytest_contextbench.suites.text import read_text
+
+# Each file that pytest takes its settings from, in its order, and the section that it needs there.
+_FILES = dict.fromkeys(("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini"), b"") | {
+    "pyproject.toml": b"[tool.pytest",
+    "tox.ini": b"[pytest]",
+    "setup.cfg": b"[tool:pytest]",
+}
+
+
+def config_in(folder: Path) -> Path | None:
+    files = ((folder / name, section) for name, section in _FILES.items())
+    return next((file for file, section in files if file.is_file() and section in file.read_bytes()), None)
+
+
+def evals_config(root: Path) -> Path | None:
+    """The file that `pytest tests/evals` reads."""
+    evals = root / "tests" / "evals"
+    return next(filter(None, map(config_in, (evals, *evals.parents))), None)
+
+
+def ini_value(config: Path, key: str) -> str:
+    """Empty if the key is not set."""
+    try:
+        if config.suffix == ".toml":
+            data = tomllib.loads(read_text(config))
+            table = (data.get("tool", {}) if config.name == "pyproject.toml" else data).get("pytest", {})
+            return str(table.get("ini_options", table).get(key, ""))
+        parser = configparser.ConfigParser(interpolation=None, strict=False, allow_no_value=True)
+        parser.read_string(read_text(config))
+    except (tomllib.TOMLDecodeError, configparser.Error) as error:
+        raise UserError(f"cannot read {config}: {error}") from None
+    return parser.get("tool:pytest" if config.suffix == ".cfg" else "pytest", key, fallback="") or ""
