@@ -12,7 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.workload import CALL_SECONDS, STEPS, measure, provider, run_cloud
+from benchmarks.workload import CALL_SECONDS, STEPS, cloud_provider, measure, run_cloud
 
 
 def latency(scratch: Path, environment: dict[str, str]) -> None:
@@ -64,7 +64,7 @@ def unrelated_project(scratch: Path, environment: dict[str, str]) -> None:
 
 def main() -> None:
     print(f"{os.cpu_count()} cores")
-    with provider() as (_, environment), tempfile.TemporaryDirectory() as scratch:
+    with cloud_provider() as (_, environment), tempfile.TemporaryDirectory() as scratch:
         for benchmark in (latency, scale, collection, unrelated_project):
             benchmark(Path(scratch), environment)
 

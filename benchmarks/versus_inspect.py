@@ -1,46 +1,47 @@
 """The 100 cloud cases here and in Inspect AI, in one run: python -m benchmarks.versus_inspect"""
 
-import statistics
-import subprocess
-import tempfile
-import venv
-from importlib.metadata import version
+import shutil
 from pathlib import Path
 
-from benchmarks.workload import MODEL, ROOT, Measured, measure, provider, run_cloud
+from benchmarks.workload import (
+    AGENT_API,
+    AT_ONCE,
+    JUDGE_API,
+    MODEL,
+    ROOT,
+    STEPS,
+    Measured,
+    cloud_provider,
+    measure,
+    options,
+    print_ratios,
+    python_with,
+    run_cloud,
+    run_rounds,
+)
 
-ROUNDS = 3
 INSPECT = "inspect-ai==0.3.298"
-
-
-def inspect_python() -> Path:
-    folder = ROOT / ".venv-inspect"
-    if not folder.exists():
-        venv.create(folder, with_pip=True)
-    same = [f"{name}=={version(name)}" for name in ("deepagents", "langchain-openai", "openai")]
-    subprocess.run([folder / "bin/pip", "install", "-q", INSPECT, *same], check=True)
-    return folder / "bin/python"
+CASES = 100
+THEIRS = ("bridge", "solver")
+OURS = {"ours": [], "ours-n2": ["-n", "2"]}
 
 
 def main() -> None:
-    python = inspect_python()
-    results: dict[str, list[Measured]] = {"Inspect AI": [], "one process": [], "-n 2": []}
-    with provider() as (_, environment), tempfile.TemporaryDirectory() as scratch:
-        for number in range(ROUNDS):
-            folder = Path(scratch, str(number))
-            task = [python, ROOT / "benchmarks/inspect_task.py", MODEL, folder / "inspect"]
-            results["Inspect AI"].append(measure(task, environment))
-            for name, flags in (("one process", []), ("-n 2", ["-n", "2"])):
-                results[name].append(
-                    run_cloud(folder / name, environment, "--eval-concurrency=50", *flags)[0]
-                )
-    seconds = {name: statistics.median(run.seconds for run in runs) for name, runs in results.items()}
-    print(f"100 cases, 50 at once in each process, median of {ROUNDS}")
-    for name, runs in results.items():
-        memory = statistics.median(run.megabytes for run in runs)
-        print(
-            f"{name:<12} {seconds[name]:5.1f} s {memory:5.0f} MB  {seconds[name] / seconds['Inspect AI']:.2f}"
-        )
+    given = options(__doc__, [*THEIRS, *OURS]).parse_args()
+    python = python_with(INSPECT, ".venv-inspect") if set(given.only) & set(THEIRS) else None
+    with cloud_provider() as (server, environment):
+
+        def run(name: str, folder: Path) -> Measured:
+            if name in OURS:
+                return run_cloud(folder / "run", environment, f"--eval-concurrency={AT_ONCE}", *OURS[name])[0]
+            task = ROOT / "benchmarks/inspect_task.py"
+            return measure([python, task, name, MODEL, str(AT_ONCE), folder], environment)
+
+        medians = run_rounds(run, given, server, {AGENT_API: CASES * STEPS, JUDGE_API: CASES})
+    print(f"{CASES} cases, {AT_ONCE} at once in each process, median of {given.rounds}, against {INSPECT}")
+    print_ratios(medians, THEIRS)
+    if python and not shutil.which("rg"):
+        print("ripgrep is not on PATH, so the agent in Inspect AI used deepagents' Python search instead.")
 
 
 if __name__ == "__main__":
