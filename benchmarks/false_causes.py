@@ -32,7 +32,7 @@ DRAWS = 20
 def wrong_answers(plan: Plan, right: Outcome, audit: Audit, rng: Random) -> Iterator[tuple[str, str, str]]:
     """The kind of guess, the answer, and a closing message."""
     tables = audit.tables
-    groups = [hop.people for hop in all_hops(right.trace) if isinstance(hop.step, Same)]
+    groups = [hop.people for hop in all_hops(right.trace) if isinstance(hop.op, Same)]
     near = sorted(frozenset[str]().union(*groups) or tables.everyone)
     if right.total is None:
         yield "anyone's name", tables.name(rng.choice(sorted(tables.everyone))), ""
@@ -49,10 +49,10 @@ def wrong_answers(plan: Plan, right: Outcome, audit: Audit, rng: Random) -> Iter
 def thorough(plan: Plan, suite: Suite, closing: str) -> Trajectory:
     files = suite.corpus.files
     calls = [ToolCall(name="read_file", args={"file_path": f"{CORPUS_DIR}/{f}"}, result="") for f in files]
-    for step in walk(plan.steps):
-        if isinstance(step, Find):
-            anchor = step.where[0][1]
-            lines = [line for line in files[f"{step.table}.txt"].decode().split("\n") if anchor in line]
+    for op in walk(plan.chain):
+        if isinstance(op, Find):
+            anchor = op.where[0][1]
+            lines = [line for line in files[f"{op.table}.txt"].decode().split("\n") if anchor in line]
             calls.append(ToolCall(name="grep", args={"pattern": anchor}, result="\n".join(lines)))
     return Trajectory(turns=[Turn(prompt="", steps=[Step(tool_calls=calls), Step(text=closing)])])
 

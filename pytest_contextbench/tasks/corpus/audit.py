@@ -14,7 +14,7 @@ from pytest_contextbench.suites.case import Case, Suite
 from pytest_contextbench.tasks.corpus.known import plan_of
 from pytest_contextbench.tasks.corpus.outcomes import Outcome
 from pytest_contextbench.tasks.corpus.plans import Find, Has, Lacks, Plan, PlanError, file_of, walk
-from pytest_contextbench.tasks.corpus.solver import check_fit, solve_all
+from pytest_contextbench.tasks.corpus.solver import check_columns, solve_all
 from pytest_contextbench.tasks.corpus.tables import People, Tables, comparable
 
 Status = Literal["confirmed", "ambiguous", "wrong", "unplanned"]
@@ -38,13 +38,13 @@ class Finding:
     answers: tuple[str, ...] = ()
     """Every answer that a reading gives, the default reading's first."""
     causes: tuple[str, ...] = ()
-    """Why there are several: keys of CAUSES."""
+    """Why there are several answers, as keys of CAUSES."""
     note: str = ""
     """Empty for a confirmed key, and for a question that has no plan at all."""
 
 
 class Audit:
-    """Making one checks the suite's plans, which is quick. A key is checked when it is first asked about."""
+    """Validates the suite's plans on construction, which is quick. Keys are checked lazily."""
 
     def __init__(self, suite: Suite) -> None:
         self.tables = Tables(suite.corpus.files)
@@ -54,12 +54,12 @@ class Audit:
             try:
                 plan = self._plans[case.id] = plan_of(case)
                 if plan and case.plan:
-                    check_fit(plan, self.tables)
+                    check_columns(plan, self.tables)
             except PlanError as error:
                 raise UserError(f"{suite.dataset}:{case.line}: `plan`: {error}") from None
 
     def plan(self, case: Case) -> Plan | None:
-        """None if there is none that can be run on this corpus."""
+        """None if the case has no plan that can be run on this corpus."""
         return None if self.finding(case).status == "unplanned" else self._plans[case.id]
 
     def finding(self, case: Case) -> Finding:
@@ -83,11 +83,11 @@ class Audit:
         return list(outcomes.values())
 
     def ruled_out(self, plan: Plan, key: str) -> list[Outcome]:
-        """The readings that a finding leaves out."""
+        """The readings that `readings` drops because nobody fits them."""
         return [outcome for outcome in solve_all(plan, self.tables)[1:] if _is_ruled_out(outcome, key)]
 
     def people_in(self, key: str) -> People:
-        """Whom a key names, whatever else it says."""
+        """The people whose full names occur in the text."""
         words, start, named = _words(key), 0, set[str]()
         while start < len(words):
             ends = range(min(start + _LONGEST_NAME, len(words)), start, -1)
@@ -105,16 +105,16 @@ class Audit:
 
     def _check_values(self, plan: Plan) -> None:
         """A mistyped value would otherwise match nobody, and look like a wrong key."""
-        for step in walk(plan.steps):
-            if not isinstance(step, Find | Has | Lacks) or self.tables[step.table].owners(step.where):
+        for op in walk(plan.chain):
+            if not isinstance(op, Find | Has | Lacks) or self.tables[op.table].owners(op.where):
                 continue
-            for field, text in step.where:
-                spelt = self.tables[step.table].holders(field)
+            for field, text in op.where:
+                spelt = self.tables[op.table].index(field)
                 if text not in spelt and (meant := next((v for v in spelt if _alike(v, text)), None)):
-                    raise PlanError(f"{file_of(step.table)} writes the {field} {text!r} as {meant!r}")
-            if isinstance(step, Find):
-                sought = " and ".join(f"{field} {text!r}" for field, text in step.where)
-                raise PlanError(f"{file_of(step.table)} has no record with {sought}")
+                    raise PlanError(f"{file_of(op.table)} writes the {field} {text!r} as {meant!r}")
+            if isinstance(op, Find):
+                sought = " and ".join(f"{field} {text!r}" for field, text in op.where)
+                raise PlanError(f"{file_of(op.table)} has no record with {sought}")
 
     def _check(self, plan: Plan, key: str) -> Finding:
         outcomes = self.readings(plan, key)
@@ -144,9 +144,9 @@ class Audit:
 
 
 def _is_ruled_out(outcome: Outcome, key: str) -> bool:
-    """Asking who fits takes for granted that someone does, so the words cannot mean what leaves nobody.
+    """A question presupposes an answer, so a reading under which nobody fits is not what it means.
 
-    That does not settle a tie, which is a fact of the corpus and not a meaning of the words.
+    Ties are exempt, because they come from the data and not from the wording.
     """
     by_a_tie = any(choice.cause == "tie" and not choice.default for choice in outcome.choices)
     return not (outcome.answer or by_a_tie or _words(key) in _NO_NAMES)
@@ -163,7 +163,7 @@ def _folded(text: str) -> str:
 
 
 def _amount(key: str) -> Decimal:
-    # Working goes in brackets or before an equals sign.
+    # Skip any calculation, which stands in brackets or before an equals sign.
     numbers = _AMOUNT.findall(
         re.sub(r"\([^()]*\)", "", key).rpartition("=")[2].replace("\N{MINUS SIGN}", "-")
     )

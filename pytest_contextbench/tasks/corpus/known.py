@@ -26,7 +26,7 @@ def plan_of(case: Case) -> Plan | None:
 
 
 def fingerprint(question: str) -> str:
-    """The same for any copy of a question, whatever its preamble, spacing and quotation marks."""
+    """A hash of the question's words that ignores its preamble, spacing and punctuation."""
     words = re.findall(r"\w+", question.rpartition("Question:")[2])
     return hashlib.sha256(" ".join(words).encode(errors="replace")).hexdigest()[:16]
 

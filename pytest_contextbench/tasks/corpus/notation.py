@@ -1,4 +1,4 @@
-"""Plans as JSON: a list with one small object a step. Nothing in it is ever evaluated."""
+"""Plans as JSON: a list with one object for each operation, which error messages call a step."""
 
 from __future__ import annotations
 
@@ -17,22 +17,22 @@ from pytest_contextbench.tasks.corpus.plans import (
     Keep,
     Lacks,
     Measure,
+    Operation,
     Order,
     Plan,
     PlanError,
     Rank,
     Same,
-    Step,
     Union,
     Where,
     Within,
 )
 from pytest_contextbench.tasks.corpus.tables import comparable
 
-MAX_STEPS = 200
+MAX_OPERATIONS = 200
 MAX_NESTING = 50
 
-# The keys that may stand beside each operator. None: any, as they name a record's fields.
+# The other keys that each operator accepts. None allows any key, as these are a record's field names.
 _OPERATORS: dict[str, set[str] | None] = {
     "find": None,
     "has": None,
@@ -49,64 +49,69 @@ _MEASURE = re.compile(rf"(count)\(({_NAME})()\)|(sum|min|max)\(({_NAME})\.({_NAM
 
 
 def parse_plan(data: object) -> Plan:
-    """Raises PlanError, naming the step at fault."""
+    """Raises PlanError, which gives the position of the faulty operation."""
     match data:
-        case [*steps, {"total": measures, **rest}] if not rest:
-            total = tuple(_measure(_text(measure, "total")) for measure in _listed(measures, "total"))
+        case [*ops, {"total": measures, **rest}] if not rest:
+            total = tuple(_measure(_text(measure, "total")) for measure in _as_list(measures, "total"))
             if any(measure.aggregate not in ("count", "sum") for measure in total):
                 raise PlanError("`total` adds up only count(TABLE) and sum(TABLE.FIELD)")
-            return Plan(_chain(steps, 0) if steps else (Has(PEOPLE),), total)
+            return Plan(_chain(ops, 0) if ops else (Has(PEOPLE),), total)
     return Plan(_chain(data, 0))
 
 
 def plan_json(plan: Plan) -> list[dict[str, Any]]:
-    """What `parse_plan` reads back as the same plan."""
+    """The inverse of `parse_plan`."""
     total = [{"total": [str(measure) for measure in plan.total]}] if plan.total else []
-    return [*map(step_json, plan.steps), *total]
+    return [*map(operation_json, plan.chain), *total]
 
 
-def step_json(step: Step) -> dict[str, Any]:
-    match step:
+def operation_json(op: Operation) -> dict[str, Any]:
+    match op:
         case Find(table, where) | Has(table, where) | Lacks(table, where):
-            return {type(step).__name__.lower(): table, **dict(where)}
+            return {type(op).__name__.lower(): table, **dict(where)}
         case Same(column):
             return {"same": str(column)}
         case Keep(measure, low, high):
-            return _given(keep=str(measure), min=low, max=high)
+            return _without_none(keep=str(measure), min=low, max=high)
         case Rank(by, top, per):
-            return _given(rank=list(map(str, by)), top=top if top > 1 else None, per=per and str(per))
+            return _without_none(rank=list(map(str, by)), top=top if top > 1 else None, per=per and str(per))
         case Within(chain):
-            return {"within": list(map(step_json, chain))}
+            return {"within": list(map(operation_json, chain))}
         case Union(chains):
-            return {"union": [list(map(step_json, chain)) for chain in chains]}
+            return {"union": [list(map(operation_json, chain)) for chain in chains]}
         case Compare(chains, by):
-            return {"compare": [list(map(step_json, chain)) for chain in chains], "by": list(map(str, by))}
+            return {
+                "compare": [list(map(operation_json, chain)) for chain in chains],
+                "by": list(map(str, by)),
+            }
 
 
-def _given(**keys: object) -> dict[str, Any]:
+def _without_none(**keys: object) -> dict[str, Any]:
     return {key: value for key, value in keys.items() if value is not None}
 
 
 def _chain(data: object, nesting: int) -> Chain:
     if not isinstance(data, list) or not data:
         raise PlanError('must be a list of steps, such as [{"find": "pets", "name": "Rex"}]')
-    if len(data) > MAX_STEPS or nesting > MAX_NESTING:
-        raise PlanError(f"over the limit of {MAX_STEPS} steps in a chain or {MAX_NESTING} levels of chains")
-    steps: list[Step] = []
+    if len(data) > MAX_OPERATIONS or nesting > MAX_NESTING:
+        raise PlanError(
+            f"over the limit of {MAX_OPERATIONS} steps in a chain or {MAX_NESTING} levels of chains"
+        )
+    ops: list[Operation] = []
     for number, written in enumerate(data, 1):
         try:
-            step = _step(written, nesting)
-            if steps and isinstance(step, Find | Union | Compare):
+            op = _operation(written, nesting)
+            if ops and isinstance(op, Find | Union | Compare):
                 raise PlanError("`find`, `union` and `compare` start a chain; use `has` or `within` here")
-            if not steps and isinstance(step, Same):
+            if not ops and isinstance(op, Same):
                 raise PlanError("`same` needs a step before it")
         except PlanError as error:
             raise PlanError(f"step {number}: {error}") from None
-        steps.append(step)
-    return tuple(steps)
+        ops.append(op)
+    return tuple(ops)
 
 
-def _step(data: object, nesting: int) -> Step:
+def _operation(data: object, nesting: int) -> Operation:
     named = [key for key in data if key in _OPERATORS] if isinstance(data, dict) else []
     if not isinstance(data, dict) or len(named) != 1:
         raise PlanError(f"must be an object with one of {', '.join(_OPERATORS)}; `total` stands alone, last")
@@ -137,8 +142,8 @@ def _step(data: object, nesting: int) -> Step:
             return Rank(_orders(subject, operator), top, per)
         case "within":
             return Within(_chain(subject, nesting + 1))
-    if not isinstance(subject, list) or not 2 <= len(subject) <= MAX_STEPS:
-        raise PlanError(f"`{operator}` must be a list of 2 to {MAX_STEPS} chains")
+    if not isinstance(subject, list) or not 2 <= len(subject) <= MAX_OPERATIONS:
+        raise PlanError(f"`{operator}` must be a list of 2 to {MAX_OPERATIONS} chains")
     chains = tuple(_chain(chain, nesting + 1) for chain in subject)
     return Union(chains) if operator == "union" else Compare(chains, _orders(rest.get("by"), "by"))
 
@@ -146,15 +151,15 @@ def _step(data: object, nesting: int) -> Step:
 def _text(value: object, key: str) -> str:
     if isinstance(value, bool) or not isinstance(value, str | int | float) or not str(value).strip():
         raise PlanError(f"{key!r} must be a string or a number")
-    # The dataset's reader keeps how a number was spelt, and 1.10 must match the text 1.10.
+    # Use the spelling that the dataset reader kept, so that 1.10 matches the text 1.10 and not 1.1.
     return str(getattr(value, "spelling", value)).strip()
 
 
-def _listed(value: object, key: str) -> list[object]:
+def _as_list(value: object, key: str) -> list[object]:
     if isinstance(value, str):
         return [value]
-    if not isinstance(value, list) or not 1 <= len(value) <= MAX_STEPS:
-        raise PlanError(f"`{key}` must be a string or a list of 1 to {MAX_STEPS} strings")
+    if not isinstance(value, list) or not 1 <= len(value) <= MAX_OPERATIONS:
+        raise PlanError(f"`{key}` must be a string or a list of 1 to {MAX_OPERATIONS} strings")
     return value
 
 
@@ -181,7 +186,7 @@ def _bounds(keys: dict[str, object]) -> tuple[str | None, str | None]:
 
 
 def _orders(value: object, key: str) -> tuple[Order, ...]:
-    return tuple(_order(_text(order, key)) for order in _listed(value, key))
+    return tuple(_order(_text(order, key)) for order in _as_list(value, key))
 
 
 @lru_cache(maxsize=512)

@@ -1,4 +1,4 @@
-"""What the solver gives: an answer, the hops that led to it, and the reading that it took."""
+"""The solver's result: an answer, the hops that led to it, and the reading of the question behind it."""
 
 from __future__ import annotations
 
@@ -7,45 +7,41 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Literal, TypeAlias
 
-from pytest_contextbench.tasks.corpus.plans import Step, columns_of, file_of
-from pytest_contextbench.tasks.corpus.tables import People, Several
+from pytest_contextbench.tasks.corpus.plans import Operation
+from pytest_contextbench.tasks.corpus.tables import People, Reduction
 
-Cause = Literal["anchor", "values", "several", "tie"]
+Ambiguity = Literal["anchor", "values", "several", "tie"]
 
 
 @dataclass(frozen=True, slots=True)
 class Choice:
     """A point where the question can be read in more than one way, and the way taken."""
 
-    cause: Cause
+    cause: Ambiguity
     text: str
     default: bool = False
 
 
 @dataclass(frozen=True, slots=True)
 class Hop:
-    step: Step
+    """The result of one operation."""
+
+    op: Operation
     people: People
-    """Who is left after the step."""
     candidates: People
-    """Who went into it: for `compare`, the finalists."""
+    """The people that `people` were selected from. For `compare`, the finalists."""
     values: tuple[str, ...] = ()
     """For `same`, the values that were followed."""
     inner: tuple[Trace, ...] = ()
-    """The traces of the chains that the step holds."""
+    """The traces of the operation's inner chains."""
     choices: tuple[Choice, ...] = ()
-
-    @property
-    def files(self) -> tuple[str, ...]:
-        """What the step itself reads."""
-        return tuple(dict.fromkeys(file_of(table) for table, _ in columns_of(self.step)))
 
 
 Trace: TypeAlias = tuple[Hop, ...]
 
 
 def all_hops(trace: Trace) -> Iterator[Hop]:
-    """Every hop, those of inner chains before the hop that holds them."""
+    """Every hop, in the same order as `plans.walk`."""
     for hop in trace:
         for inner in hop.inner:
             yield from all_hops(inner)
@@ -55,7 +51,7 @@ def all_hops(trace: Trace) -> Iterator[Hop]:
 @dataclass(frozen=True, slots=True)
 class Outcome:
     trace: Trace
-    several: Several
+    reduction: Reduction
     names: tuple[str, ...]
     """Sorted. Empty if the answer is a total, or if nobody fits."""
     total: Decimal | None
@@ -74,7 +70,7 @@ class Outcome:
     @property
     def choices(self) -> tuple[Choice, ...]:
         made = [choice for hop in all_hops(self.trace) for choice in hop.choices]
-        if self.several != "highest":
-            how = "added up" if self.several == "summed" else f"as the {self.several}"
+        if self.reduction != "highest":
+            how = "added up" if self.reduction == "summed" else f"as the {self.reduction}"
             made.append(Choice("several", f"a person's several records taken {how}"))
         return tuple(dict.fromkeys(made))

@@ -1,7 +1,6 @@
-"""The plan language. A plan is a chain of steps, each of which turns one set of people into the next.
+"""Query plans. A plan is a chain of operations, each of which turns one set of people into the next.
 
-A chain starts with everyone. Steps are frozen data: build them in code, and rewrite them with
-`dataclasses.replace` and tuple slices. `notation` reads and writes them as JSON.
+A chain starts with everyone. `notation` reads and writes plans as JSON.
 """
 
 from __future__ import annotations
@@ -14,7 +13,7 @@ PEOPLE = "people"
 
 Aggregate = Literal["count", "sum", "min", "max"]
 Where: TypeAlias = tuple[tuple[str, str], ...]
-"""Pairs of a field and its exact text, all of which hold on one record."""
+"""(field, exact text) pairs that must all match the same record."""
 
 
 class PlanError(Exception):
@@ -34,8 +33,7 @@ class Column:
 class Measure:
     """A number or a date for each person.
 
-    With no aggregate it says no more than "salary" does, and the reading decides what that means for
-    someone with several records.
+    With no aggregate it is ambiguous for someone with several records; see `tables.Reduction`.
     """
 
     aggregate: Aggregate | None
@@ -58,7 +56,7 @@ class Order:
 
 @dataclass(frozen=True, slots=True)
 class Find:
-    """The anchor: "the owner of" a record. Starts a chain."""
+    """The owners of the matching records. The value looked for is called the anchor. Starts a chain."""
 
     table: str
     where: Where
@@ -127,46 +125,46 @@ class Compare:
     by: tuple[Order, ...]
 
 
-Step: TypeAlias = Find | Same | Has | Lacks | Keep | Rank | Within | Union | Compare
-Chain: TypeAlias = tuple[Step, ...]
+Operation: TypeAlias = Find | Same | Has | Lacks | Keep | Rank | Within | Union | Compare
+Chain: TypeAlias = tuple[Operation, ...]
 
 
 @dataclass(frozen=True, slots=True)
 class Plan:
-    steps: Chain
+    chain: Chain
     total: tuple[Measure, ...] = ()
-    """The answer is the sum of these over the people left or, with none, their names."""
+    """The answer is the sum of these over the people left. If empty, the answer is their names."""
 
 
-def chains_of(step: Step) -> tuple[Chain, ...]:
-    if isinstance(step, Within):
-        return (step.chain,)
-    return step.chains if isinstance(step, Union | Compare) else ()
+def chains_of(op: Operation) -> tuple[Chain, ...]:
+    if isinstance(op, Within):
+        return (op.chain,)
+    return op.chains if isinstance(op, Union | Compare) else ()
 
 
-def walk(chain: Chain) -> Iterator[Step]:
-    """Every step, those of inner chains before the step that holds them."""
-    for step in chain:
-        for inner in chains_of(step):
+def walk(chain: Chain) -> Iterator[Operation]:
+    """Every operation in post-order: inner chains come before the operation that holds them."""
+    for op in chain:
+        for inner in chains_of(op):
             yield from walk(inner)
-        yield step
+        yield op
 
 
-def measures_of(step: Step) -> tuple[Measure, ...]:
-    if isinstance(step, Keep):
-        return (step.measure,)
-    return tuple(order.measure for order in step.by) if isinstance(step, Rank | Compare) else ()
+def measures_of(op: Operation) -> tuple[Measure, ...]:
+    if isinstance(op, Keep):
+        return (op.measure,)
+    return tuple(order.measure for order in op.by) if isinstance(op, Rank | Compare) else ()
 
 
-def columns_of(step: Step) -> list[tuple[str, str | None]]:
-    """The tables that the step itself reads, each with a field or, if it only counts records, None."""
-    if isinstance(step, Find | Has | Lacks):
-        return [(step.table, field) for field, _ in step.where] or [(step.table, None)]
-    if isinstance(step, Same):
-        return [(step.column.table, step.column.field)]
-    columns = [(measure.table, measure.field) for measure in measures_of(step)]
-    if isinstance(step, Rank) and step.per:
-        columns.insert(0, (step.per.table, step.per.field))
+def columns_of(op: Operation) -> list[tuple[str, str | None]]:
+    """The (table, field) pairs that it reads, inner chains aside. The field is None if any record will do."""
+    if isinstance(op, Find | Has | Lacks):
+        return [(op.table, field) for field, _ in op.where] or [(op.table, None)]
+    if isinstance(op, Same):
+        return [(op.column.table, op.column.field)]
+    columns = [(measure.table, measure.field) for measure in measures_of(op)]
+    if isinstance(op, Rank) and op.per:
+        columns.insert(0, (op.per.table, op.per.field))
     return columns
 
 
@@ -176,15 +174,15 @@ def file_of(table: str) -> str:
 
 def columns_needed(plan: Plan) -> list[tuple[str, str | None]]:
     """As `columns_of`, for a whole plan and its answer, each once and in order of first use."""
-    columns = [column for step in walk(plan.steps) for column in columns_of(step)]
+    columns = [column for op in walk(plan.chain) for column in columns_of(op)]
     columns += [(measure.table, measure.field) for measure in plan.total] or [(PEOPLE, "name")]
-    # Such a chain starts from everyone, and only people.txt lists those who have no other record.
-    chains = [plan.steps, *(chain for step in walk(plan.steps) for chain in chains_of(step))]
+    # A chain that starts from everyone needs people.txt, the only file that lists them all.
+    chains = [plan.chain, *(chain for op in walk(plan.chain) for chain in chains_of(op))]
     if any(not isinstance(chain[0], Find | Union | Compare) for chain in chains):
         columns.append((PEOPLE, None))
     return list(dict.fromkeys(columns))
 
 
 def files_of(plan: Plan) -> tuple[str, ...]:
-    """The files that it takes to answer, in order of first use."""
+    """The files that the plan reads, in order of first use."""
     return tuple(dict.fromkeys(file_of(table) for table, _ in columns_needed(plan)))

@@ -14,10 +14,10 @@ from pytest_contextbench.tasks.corpus.plans import PEOPLE, Measure, PlanError, W
 
 People: TypeAlias = frozenset[str]
 """Ids, such as `pers-0001`."""
-Several = Literal["highest", "summed", "latest", "lowest"]
-"""What a measure with no aggregate means for someone who has several records."""
+Reduction = Literal["highest", "summed", "latest", "lowest"]
+"""How a measure with no aggregate turns a person's several records into one value."""
 
-STARTED = "start_date"
+_START_DATE = "start_date"
 
 _OWNED = re.compile(r"### (?P<id>\S+) \(owner: (?P<owner>\S+)\)")
 _PERSON = re.compile(r"### (?P<name>.+) \(ID: (?P<owner>\S+)\)")
@@ -84,8 +84,8 @@ class Table:
         self.name = name
         self.file = file_of(name)
         self.records = records
-        self._holders: dict[str, dict[str, People]] = {}
-        self._measured: dict[tuple[Measure, Several | None], dict[str, Decimal]] = {}
+        self._indexes: dict[str, dict[str, People]] = {}
+        self._measured: dict[tuple[Measure, Reduction | None], dict[str, Decimal]] = {}
 
     @cached_property
     def fields(self) -> frozenset[str]:
@@ -102,25 +102,29 @@ class Table:
     def _all_owners(self) -> People:
         return frozenset(self.by_owner)
 
-    def holders(self, field: str) -> Mapping[str, People]:
-        """Who has each value of the field, in the order in which the values first appear."""
-        if field not in self._holders:
+    def index(self, field: str) -> Mapping[str, People]:
+        """Maps each value of the field to its owners, in order of first appearance."""
+        if field not in self._indexes:
             owners: dict[str, list[str]] = {}
             for record in self.records:
                 if field in record.fields:
                     owners.setdefault(record.fields[field], []).append(record.owner)
-            self._holders[field] = {value: frozenset(ids) for value, ids in owners.items()}
-        return self._holders[field]
+            self._indexes[field] = {value: frozenset(ids) for value, ids in owners.items()}
+        return self._indexes[field]
 
     def owners(self, where: Where = ()) -> People:
-        """Who has a record on which all of `where` holds."""
+        """The people who have a record that matches `where`."""
         if not where:
             return self._all_owners
-        likely = self.holders(where[0][0]).get(where[0][1], frozenset())
-        return likely if len(where) == 1 else frozenset(record.owner for record in self.owned(likely, where))
+        candidates = self.index(where[0][0]).get(where[0][1], frozenset())
+        return (
+            candidates
+            if len(where) == 1
+            else frozenset(record.owner for record in self.owned(candidates, where))
+        )
 
     def owned(self, people: Iterable[str], where: Where = ()) -> list[Record]:
-        """These people's records on which all of `where` holds, in the file's order."""
+        """These people's records that match `where`, in the file's order."""
         records = (record for person in people for record in self.by_owner.get(person, ()))
         found = (r for r in records if all(r.fields.get(field) == value for field, value in where))
         return sorted(found, key=lambda record: record.line)
@@ -129,39 +133,41 @@ class Table:
         """These people's values of the field, each once, in the file's order."""
         return tuple(dict.fromkeys(r.fields[field] for r in self.owned(people) if field in r.fields))
 
-    def measured(self, measure: Measure, several: Several = "highest") -> Mapping[str, Decimal]:
-        """The measure of everyone who has a record that bears on it."""
-        key = (measure, None if measure.aggregate else several)
+    def measured(self, measure: Measure, reduction: Reduction = "highest") -> Mapping[str, Decimal]:
+        """The measure's value by person, for those who have a record with its field."""
+        key = (measure, None if measure.aggregate else reduction)
         if key not in self._measured:
             values = ((owner, self._measure(owned, *key)) for owner, owned in self.by_owner.items())
             self._measured[key] = {owner: value for owner, value in values if value is not None}
         return self._measured[key]
 
     def bound(self, measure: Measure, text: str) -> Decimal:
-        """A limit on the measure. The year 1985 must not pass for a day number."""
-        sample = next(iter(self.holders(measure.field)), text) if measure.field else "0"
+        """Parses a bound of `keep`. Its type must match the field's, or 1985 would be read as a day number."""
+        sample = next(iter(self.index(measure.field)), text) if measure.field else "0"
         wants_number = bool(_NUMBER.fullmatch(sample))
         value = comparable(text)
         if value is None or wants_number != bool(_NUMBER.fullmatch(text)):
             raise PlanError(f"the bounds of {measure} must be {'numbers' if wants_number else 'whole dates'}")
         return value
 
-    def _measure(self, owned: Sequence[Record], measure: Measure, several: Several | None) -> Decimal | None:
+    def _measure(
+        self, owned: Sequence[Record], measure: Measure, reduction: Reduction | None
+    ) -> Decimal | None:
         if measure.field is None:
             return Decimal(len(owned))
         owned = [record for record in owned if measure.field in record.fields]
-        if several == "latest" and owned and all(STARTED in record.fields for record in owned):
-            last = max(self._value(record, STARTED) for record in owned)
-            owned = [record for record in owned if self._value(record, STARTED) == last]
+        if reduction == "latest" and owned and all(_START_DATE in record.fields for record in owned):
+            last = max(self._value(record, _START_DATE) for record in owned)
+            owned = [record for record in owned if self._value(record, _START_DATE) == last]
         values = [self._value(record, measure.field) for record in owned]
         if not values:
             return None
         is_number = _NUMBER.fullmatch(owned[0].fields[measure.field])
         if measure.aggregate == "sum" and not is_number:
             raise PlanError(f"{measure}: dates cannot be added up")
-        if measure.aggregate == "sum" or (several == "summed" and is_number):
+        if measure.aggregate == "sum" or (reduction == "summed" and is_number):
             return sum(values, Decimal(0))
-        return min(values) if measure.aggregate == "min" or several == "lowest" else max(values)
+        return min(values) if measure.aggregate == "min" or reduction == "lowest" else max(values)
 
     def _value(self, record: Record, field: str) -> Decimal:
         value = comparable(record.fields[field])
@@ -184,7 +190,7 @@ class Tables:
                 raise PlanError(f"the corpus has no {file_of(name)}")
             lines = self.lines(name)
             records = parse_records(enumerate(lines, 1))
-            # A record that was passed over would make a sound key look wrong.
+            # Skipping a record with a malformed header could make a correct key look wrong.
             headers = {number for number, line in enumerate(lines, 1) if line.lstrip().startswith("#")}
             if records and (unread := headers - {record.line for record in records}):
                 raise PlanError(f"{file_of(name)}:{min(unread)}: not a header such as ### ID (owner: PERSON)")
@@ -192,7 +198,7 @@ class Tables:
         return self._tables[name]
 
     def check(self, name: str, field: str | None) -> None:
-        """Raises PlanError unless there is such a column. The first record usually settles it."""
+        """Raises PlanError if the column is missing. Parses the whole file only if its start lacks it."""
         if (name, field) in self._checked:
             return
         head = self.files.get(file_of(name), b"")[:2000].decode(errors="replace").split("\n")[:-1]
@@ -218,10 +224,16 @@ class Tables:
         records = self[PEOPLE].by_owner.get(person)
         return records[0].fields.get("name", person) if records else person
 
-    def measure(self, measure: Measure, person: str, several: Several = "highest") -> Decimal | None:
-        """Someone with no records has a count and a sum of 0, and no other measure."""
-        return self[measure.table].measured(measure, several).get(person, absent(measure))
+    def names(self, people: People, *, most: int) -> str:
+        """Their names as one text, or only how many they are if more than `most`."""
+        if len(people) > most:
+            return f"{len(people)} people"
+        return ", ".join(sorted(map(self.name, people))) or "nobody"
+
+    def measure(self, measure: Measure, person: str, reduction: Reduction = "highest") -> Decimal | None:
+        return self[measure.table].measured(measure, reduction).get(person, empty_value(measure))
 
 
-def absent(measure: Measure) -> Decimal | None:
+def empty_value(measure: Measure) -> Decimal | None:
+    """The measure's value for someone who has no records."""
     return Decimal(0) if measure.aggregate in ("count", "sum") else None

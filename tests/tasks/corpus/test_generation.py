@@ -120,7 +120,7 @@ def test_it_does_not_matter_whether_a_person_is_counted_in_their_own_group(recip
     for record in records:
         trace = solve(parse_plan(record["plan"]), tables).trace
         for side in trace[0].inner or [trace]:
-            starts = [hop.candidates for hop in all_hops(side) if isinstance(hop.step, Same)]
+            starts = [hop.candidates for hop in all_hops(side) if isinstance(hop.op, Same)]
             assert all(len(people) == 1 for people in starts)
             assert len(set(starts)) == len(starts), record["input"]
             assert not side[-1].people & frozenset().union(*starts), record["input"]
@@ -152,7 +152,7 @@ def test_types_are_even_and_difficulty_follows_depth(recipe):
     for record in records:
         sides = record["plan"][0].get("compare")
         depths[record["difficulty"]].add(len(sides[0]) + 1 if sides else len(record["plan"]))
-        hops = sum(isinstance(step, Same) for step in walk(parse_plan(record["plan"]).steps))
+        hops = sum(isinstance(op, Same) for op in walk(parse_plan(record["plan"]).chain))
         if record["question_type"] == "multi_hop_chain":
             assert hops == recipe.hops
     assert (depths["easy"], depths["medium"], min(depths["hard"])) == ({3}, {4, 5}, 6)

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from pytest_contextbench.tasks.corpus.notation import parse_plan, plan_json
 from pytest_contextbench.tasks.corpus.plans import PlanError, files_of
-from pytest_contextbench.tasks.corpus.reference.program import Corpus
+from pytest_contextbench.tasks.corpus.reference.program import Solver
 from pytest_contextbench.tasks.corpus.solver import solve, solve_all
 from pytest_contextbench.tasks.corpus.tables import Tables
 from tests.tasks.corpus.towns import RICHEST, SAME_STATE, hamlet, owner_of, town
@@ -72,11 +72,7 @@ def test_the_trace_says_what_each_hop_found():
     plan = parse_plan([{"compare": [[*OHIO, RICHEST], [*UTAH, RICHEST]], "by": "highest count(pets)"}])
     (compared,) = solve(plan, Tables(hamlet())).trace
     assert (compared.candidates, compared.people) == ({"pers-0003", "pers-0004"}, {"pers-0004"})
-    assert [(hop.files, hop.values, len(hop.people)) for hop in compared.inner[0]] == [
-        (("pets.txt",), (), 1),
-        (("addresses.txt",), ("Ohio",), 3),
-        (("bank_accounts.txt",), (), 1),
-    ]
+    assert [(hop.values, len(hop.people)) for hop in compared.inner[0]] == [((), 1), (("Ohio",), 3), ((), 1)]
     assert files_of(plan) == ("pets.txt", "addresses.txt", "bank_accounts.txt", "people.txt")
 
 
@@ -170,7 +166,7 @@ def towns(tmp_path_factory):
         files, folder = town(12, seed), tmp_path_factory.mktemp("town")
         for name, content in files.items():
             (folder / name).write_bytes(content)
-        made.append((Tables(files), Corpus(folder)))
+        made.append((Tables(files), Solver(folder)))
     return made
 
 

@@ -10,7 +10,7 @@ from pytest_contextbench.tasks.corpus.causes.looks import Looks
 from pytest_contextbench.tasks.corpus.causes.slips import Slip
 from pytest_contextbench.tasks.corpus.causes.telling import left_by, told
 from pytest_contextbench.tasks.corpus.outcomes import Hop, Outcome, all_hops
-from pytest_contextbench.tasks.corpus.plans import Plan, file_of
+from pytest_contextbench.tasks.corpus.plans import Plan, columns_of, file_of
 from pytest_contextbench.tasks.corpus.tables import Tables
 
 _WIDTH = 48
@@ -21,14 +21,14 @@ _MOST_STEPS = 3
 def chain_lines(plan: Plan, outcome: Outcome, tables: Tables, looks: Looks, slip: Slip | None) -> list[str]:
     hops = list(all_hops(outcome.trace))
     rows = [
-        (f"{number}. {told(hop.step)}: {left_by(hop, tables)}", _did(hop, twin, tables, looks, slip))
+        (f"{number}. {told(hop.op)}: {left_by(hop, tables)}", _did(hop, twin, tables, looks, slip))
         for number, (hop, twin) in enumerate(zip(hops, _twins(hops, slip), strict=True), 1)
     ]
     if plan.total:
         total = f"{len(rows) + 1}. total {' + '.join(map(str, plan.total))}: {outcome.answer}"
-        rows.append((total, _dealings({file_of(measure.table): None for measure in plan.total}, looks)))
+        rows.append((total, _dealings((measure.table for measure in plan.total), looks)))
     if len(rows) > _MOST_HOPS:
-        at = next((n for n, hop in enumerate(hops) if slip and hop.step is slip.step), 0)
+        at = next((n for n, hop in enumerate(hops) if slip and hop.op is slip.op), 0)
         kept = {*range(4), at, *range(len(rows) - 4, len(rows))}
         rows = [row if n in kept else ("...", "") for n, row in enumerate(rows) if {n, n - 1} & kept]
     return _columns([("Expected chain", "The agent"), *rows])
@@ -46,11 +46,14 @@ def _twins(hops: Sequence[Hop], slip: Slip | None) -> Sequence[Hop | None]:
     taken = list(all_hops(slip.outcome.trace)) if slip else []
     if len(taken) == len(hops):
         return taken
-    return [next((each for each in taken if each.step is hop.step), None) for hop in hops]
+    return [next((each for each in taken if each.op is hop.op), None) for hop in hops]
 
 
 def _did(hop: Hop, twin: Hop | None, tables: Tables, looks: Looks, slip: Slip | None) -> str:
-    parts = ["WENT WRONG HERE" if slip and hop.step is slip.step else "", _dealings(hop.files, looks)]
+    parts = [
+        "WENT WRONG HERE" if slip and hop.op is slip.op else "",
+        _dealings((table for table, _ in columns_of(hop.op)), looks),
+    ]
     if twin and twin.people != hop.people:
         parts.append(f"its answer implies {left_by(twin, tables)}")
     elif 0 < len(hop.values) <= 2 and all(map(looks.wrote, hop.values)):
@@ -62,8 +65,8 @@ def _did(hop: Hop, twin: Hop | None, tables: Tables, looks: Looks, slip: Slip | 
     return "; ".join(filter(None, parts))
 
 
-def _dealings(files: Iterable[str], looks: Looks) -> str:
-    return "; ".join(f"{file} {_dealt(file, looks)}" for file in files)
+def _dealings(tables: Iterable[str], looks: Looks) -> str:
+    return "; ".join(f"{file} {_dealt(file, looks)}" for file in dict.fromkeys(map(file_of, tables)))
 
 
 def _dealt(file: str, looks: Looks) -> str:

@@ -21,6 +21,7 @@ from pytest_contextbench.tasks.corpus.causes.truncation import cut_off, needed_b
 from pytest_contextbench.tasks.corpus.known import plan_of
 from pytest_contextbench.tasks.corpus.outcomes import Outcome
 from pytest_contextbench.tasks.corpus.plans import Find, Plan, PlanError, files_of, walk
+from pytest_contextbench.tasks.corpus.solver import abbreviated
 
 _NO_SLIP = "No known slip accounts for this answer."
 
@@ -58,9 +59,7 @@ class _Inquiry:
         if self._route:
             plan = self._route[0]
             self._needed = list(files_of(plan))
-            anchors = [
-                value for step in walk(plan.steps) if isinstance(step, Find) for _, value in step.where
-            ]
+            anchors = [value for op in walk(plan.chain) if isinstance(op, Find) for _, value in op.where]
         else:
             names = (name.removeprefix(f"{CORPUS_DIR}/") for name in (case.required_files if case else ()))
             self._needed = [name for name in dict.fromkeys(names) if name in self._corpus]
@@ -108,8 +107,7 @@ class _Inquiry:
 
     def _gaps(self) -> Iterator[tuple[str, str]]:
         if unread := self._looks.untouched(self._needed):
-            listed = ", ".join(unread[:5]) + (f" and {len(unread) - 5} more" if len(unread) > 5 else "")
-            yield "unread_file", f"The agent never read {listed}, which the question needs."
+            yield "unread_file", f"The agent never read {abbreviated(unread)}, which the question needs."
         if self._route:
             plan, right, audit = self._route
             lines = needed_by_plan(plan, right, audit.tables)

@@ -16,11 +16,11 @@ from pytest_contextbench.tasks.corpus.plans import (
     Has,
     Keep,
     Lacks,
+    Operation,
     Plan,
     PlanError,
     Rank,
     Same,
-    Step,
     Union,
     Within,
 )
@@ -42,7 +42,7 @@ class Slip:
     name: Name
     text: str
     """Completes "This is the answer ..."."""
-    step: Step | None
+    op: Operation | None
     """The step of the right plan at which it happens."""
     plan: Plan
     outcome: Outcome
@@ -52,7 +52,7 @@ class Slip:
 class _Rewrite:
     name: Name
     text: str
-    step: Step
+    op: Operation
     chain: Chain
 
 
@@ -61,8 +61,8 @@ def slips(plan: Plan, tables: Tables, touched: Touched) -> list[Slip]:
     found = [
         Slip("other_reading", _reading(outcome), None, plan, outcome) for outcome in solve_all(plan, tables)
     ]
-    for rewrite in _rewrites(plan.steps, tables, touched):
-        slipped = replace(plan, steps=rewrite.chain)
+    for rewrite in _rewrites(plan.chain, tables, touched):
+        slipped = replace(plan, chain=rewrite.chain)
         try:
             outcomes = solve_all(slipped, tables)
         except PlanError:
@@ -70,7 +70,7 @@ def slips(plan: Plan, tables: Tables, touched: Touched) -> list[Slip]:
         if len({outcome.answer for outcome in outcomes}) > MAX_ANSWERS:
             # The default reading still means something, unless all that it does is pick one of a tie.
             outcomes = [] if rewrite.name == "skipped_tie_break" else outcomes[:1]
-        found += [Slip(rewrite.name, rewrite.text, rewrite.step, slipped, each) for each in outcomes]
+        found += [Slip(rewrite.name, rewrite.text, rewrite.op, slipped, each) for each in outcomes]
     answered = (slip for slip in found if slip.outcome.answer)
     return sorted(answered, key=lambda slip: get_args(Name).index(slip.name))
 
@@ -93,42 +93,42 @@ def _reading(outcome: Outcome) -> str:
 
 
 def _rewrites(chain: Chain, tables: Tables, touched: Touched) -> Iterator[_Rewrite]:
-    for index, step in enumerate(chain):
+    for index, op in enumerate(chain):
         before, after = chain[:index], chain[index + 1 :]
-        for rewrite in (*_of_step(step, tables, touched), *_of_inner_chains(step, tables, touched)):
-            if steps := (*before, *rewrite.chain, *after):
-                yield replace(rewrite, chain=steps)
+        for rewrite in (*_of_step(op, tables, touched), *_of_inner_chains(op, tables, touched)):
+            if ops := (*before, *rewrite.chain, *after):
+                yield replace(rewrite, chain=ops)
         # "Of those in the same state as ..." is a filter too, and without it the rest runs on everyone.
-        if index == 1 and isinstance(chain[0], Find) and isinstance(step, Same) and after:
-            yield _Rewrite("skipped_filter", f'without the filter "{told(step)}"', step, after)
+        if index == 1 and isinstance(chain[0], Find) and isinstance(op, Same) and after:
+            yield _Rewrite("skipped_filter", f'without the filter "{told(op)}"', op, after)
 
 
-def _of_step(step: Step, tables: Tables, touched: Touched) -> Iterator[_Rewrite]:
-    if isinstance(step, Has | Lacks | Keep | Within):
-        yield _Rewrite("skipped_filter", f'without the filter "{told(step)}"', step, ())
-    if isinstance(step, Compare):
-        for side in step.chains:
-            yield _Rewrite("other_finalist", f"for the finalist who loses on {step.by[0]}", step, side)
-    if isinstance(step, Rank | Compare):
-        for n in range(1, len(step.by)):
-            for by in dict.fromkeys([step.by[:n], step.by[:n] + step.by[n + 1 :]]):
-                text = f'without the tie-break "{step.by[n]}"'
-                yield _Rewrite("skipped_tie_break", text, step, (replace(step, by=by),))
-    if isinstance(step, Find):
-        for n, (field, anchor) in enumerate(step.where):
-            for value, owners in tables[step.table].holders(field).items():
+def _of_step(op: Operation, tables: Tables, touched: Touched) -> Iterator[_Rewrite]:
+    if isinstance(op, Has | Lacks | Keep | Within):
+        yield _Rewrite("skipped_filter", f'without the filter "{told(op)}"', op, ())
+    if isinstance(op, Compare):
+        for side in op.chains:
+            yield _Rewrite("other_finalist", f"for the finalist who loses on {op.by[0]}", op, side)
+    if isinstance(op, Rank | Compare):
+        for n in range(1, len(op.by)):
+            for by in dict.fromkeys([op.by[:n], op.by[:n] + op.by[n + 1 :]]):
+                text = f'without the tie-break "{op.by[n]}"'
+                yield _Rewrite("skipped_tie_break", text, op, (replace(op, by=by),))
+    if isinstance(op, Find):
+        for n, (field, anchor) in enumerate(op.where):
+            for value, owners in tables[op.table].index(field).items():
                 if looks_like(value, anchor) and touched(value, owners):
-                    where = (*step.where[:n], (field, value), *step.where[n + 1 :])
+                    where = (*op.where[:n], (field, value), *op.where[n + 1 :])
                     text = f"for {value!r} in place of {anchor!r}"
-                    yield _Rewrite("lookalike_anchor", text, step, (replace(step, where=where),))
+                    yield _Rewrite("lookalike_anchor", text, op, (replace(op, where=where),))
 
 
-def _of_inner_chains(step: Step, tables: Tables, touched: Touched) -> Iterator[_Rewrite]:
-    if isinstance(step, Within):
-        for rewrite in _rewrites(step.chain, tables, touched):
+def _of_inner_chains(op: Operation, tables: Tables, touched: Touched) -> Iterator[_Rewrite]:
+    if isinstance(op, Within):
+        for rewrite in _rewrites(op.chain, tables, touched):
             yield replace(rewrite, chain=(Within(rewrite.chain),))
-    elif isinstance(step, Union | Compare):
-        for n, side in enumerate(step.chains):
+    elif isinstance(op, Union | Compare):
+        for n, side in enumerate(op.chains):
             for rewrite in _rewrites(side, tables, touched):
-                sides = (*step.chains[:n], rewrite.chain, *step.chains[n + 1 :])
-                yield replace(rewrite, chain=(replace(step, chains=sides),))
+                sides = (*op.chains[:n], rewrite.chain, *op.chains[n + 1 :])
+                yield replace(rewrite, chain=(replace(op, chains=sides),))

@@ -9,9 +9,9 @@ from pytest_contextbench.tasks.corpus.plans import (
     Has,
     Keep,
     Lacks,
+    Operation,
     Rank,
     Same,
-    Step,
     Union,
     Where,
     Within,
@@ -21,8 +21,8 @@ from pytest_contextbench.tasks.corpus.tables import Tables
 _NAMED = 2
 
 
-def told(step: Step) -> str:
-    match step:
+def told(op: Operation) -> str:
+    match op:
         case Find(table, where):
             return f"find {_records(table, where)}"
         case Has(table, where):

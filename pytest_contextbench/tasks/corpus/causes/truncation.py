@@ -40,12 +40,12 @@ def needed_by_plan(plan: Plan, outcome: Outcome, tables: Tables) -> Iterator[Nee
     winners = outcome.people.union(*(hop.people for hop in hops if len(hop.people) == 1))
     wanted: list[tuple[str, str | None, list[Record]]] = []
     for hop in hops:
-        step = hop.step
-        for table, field in columns_of(step):
-            people = hop.people if isinstance(step, Find) else hop.people & winners
-            records = tables[table].owned(people, step.where if isinstance(step, Find | Has) else ())
-            if isinstance(step, Same):
-                records = [each for each in records if each.fields.get(step.column.field) in hop.values]
+        op = hop.op
+        for table, field in columns_of(op):
+            people = hop.people if isinstance(op, Find) else hop.people & winners
+            records = tables[table].owned(people, op.where if isinstance(op, Find | Has) else ())
+            if isinstance(op, Same):
+                records = [each for each in records if each.fields.get(op.column.field) in hop.values]
             wanted.append((table, field, records))
     for table, field in [(m.table, m.field) for m in plan.total] or [(PEOPLE, None)]:
         wanted.append((table, field, tables[table].owned(outcome.people)))

@@ -37,22 +37,22 @@ class Drafter:
         """Each drafts one plan, or raises DeadEndError."""
 
     def _aggregation(self) -> Plan:
-        trail = self._holders()
-        return Plan(trail.steps, (self._walk.any(m for m in vocabulary.SUMS if m.table not in trail.tables),))
+        trail = self._people_to_total()
+        return Plan(trail.ops, (self._walk.any(m for m in vocabulary.SUMS if m.table not in trail.tables),))
 
     def _cross_file_counting(self) -> Plan:
-        trail = self._holders()
+        trail = self._people_to_total()
         tables = [table for table in vocabulary.COUNTED if table not in trail.tables]
         counted = self._rng.sample(tables, min(len(tables), self._rng.randint(2, 4)))
         if len(counted) < 2:
             raise DeadEndError
-        return Plan(trail.steps, tuple(Measure("count", table) for table in counted))
+        return Plan(trail.ops, tuple(Measure("count", table) for table in counted))
 
     def _comparison_tiebreak(self) -> Plan:
         trail = self._best(self._group(), orders=vocabulary.COUNT_ORDERS, filtered=self._chance(0.4))
         if not _tie_breaks(trail):
             raise DeadEndError
-        return Plan(trail.steps)
+        return Plan(trail.ops)
 
     def _multi_entity_comparison(self) -> Plan:
         hops, filtered = self._hops(), self._chance(0.5)
@@ -62,31 +62,31 @@ class Drafter:
             raise DeadEndError
         used = one.tables | other.tables
         order = self._walk.any(order for order in vocabulary.COMPARISONS if order.measure.table not in used)
-        return Plan((Compare((one.steps, other.steps), (order,)),))
+        return Plan((Compare((one.ops, other.ops), (order,)),))
 
     def _multi_hop_chain(self) -> Plan:
-        return Plan(self._best(self._group(self._most_hops), filtered=self._chance(0.7)).steps)
+        return Plan(self._best(self._group(self._most_hops), filtered=self._chance(0.7)).ops)
 
     def _negation(self) -> Plan:
         trail = self._group()
         if self._chance(0.4):
-            return Plan(self._best(trail, filters=vocabulary.NEGATIONS, filtered=True).steps)
+            return Plan(self._best(trail, filters=vocabulary.NEGATIONS, filtered=True).ops)
         if self._chance(0.4):
             trail = self._walk.filter(trail, FILTERS, _ENOUGH_TO_RANK)
-        return Plan(_unvisited(self._walk.filter(trail, vocabulary.NEGATIONS, _ONE)).steps)
+        return Plan(_unvisited(self._walk.filter(trail, vocabulary.NEGATIONS, _ONE)).ops)
 
     def _set_intersection(self) -> Plan:
         trail = self._group()
         if self._chance(0.3):
             trail = self._walk.filter(trail, FILTERS, _ENOUGH_TO_RANK)
         trail = self._walk.overlap(trail)
-        return Plan(_unvisited(trail if len(trail.people) == 1 else self._walk.rank(trail)).steps)
+        return Plan(_unvisited(trail if len(trail.people) == 1 else self._walk.rank(trail)).ops)
 
     def _temporal_reasoning(self) -> Plan:
         orders, filters = vocabulary.DATE_ORDERS, vocabulary.DATE_FILTERS
-        return Plan(self._best(self._group(), orders, filters, filtered=self._chance(0.7)).steps)
+        return Plan(self._best(self._group(), orders, filters, filtered=self._chance(0.7)).ops)
 
-    def _holders(self) -> Trail:
+    def _people_to_total(self) -> Trail:
         """Whose records to add up: one person's, or those of the top few, or of the few who pass a filter."""
         trail = self._group()
         if self._chance(0.4):
@@ -142,7 +142,7 @@ class Drafter:
 
 
 def _orders(trail: Trail) -> tuple[Order, ...]:
-    last = trail.steps[-1]
+    last = trail.ops[-1]
     assert isinstance(last, Rank)
     return last.by
 

@@ -69,10 +69,10 @@ class _Examiner:
         for _ in range(self._recipe.questions):
             question_type = next(types)
             plan, outcome = self._question(question_type)
-            if isinstance(step := plan.steps[0], Compare):
+            if isinstance(op := plan.chain[0], Compare):
                 winning = [side[-1].people for side in outcome.trace[0].inner].index(outcome.people)
                 if winning != next(sides):
-                    plan = Plan((replace(step, chains=step.chains[::-1]),))
+                    plan = Plan((replace(op, chains=op.chains[::-1]),))
             tags = {
                 "question_type": question_type,
                 "difficulty": difficulty(plan),

@@ -14,11 +14,11 @@ from pytest_contextbench.tasks.corpus.generation.vocabulary import ANCHORS, FILT
 from pytest_contextbench.tasks.corpus.plans import (
     Chain,
     Find,
+    Operation,
     Order,
     Plan,
     Rank,
     Same,
-    Step,
     Within,
     columns_of,
 )
@@ -38,7 +38,7 @@ class DeadEndError(Exception):
 
 @dataclass(frozen=True, slots=True)
 class Trail:
-    steps: Chain
+    ops: Chain
     people: People
     """Who is left."""
     visited: People
@@ -50,9 +50,9 @@ class Trail:
     origin: People = frozenset()
     """Whom this hop started from. The next never reaches them, or this one could be skipped."""
 
-    def then(self, step: Step, people: People) -> Trail:
-        used = self.tables | {table for table, _ in columns_of(step)}
-        return Trail((*self.steps, step), people, self.visited, used, self.origin)
+    def then(self, op: Operation, people: People) -> Trail:
+        used = self.tables | {table for table, _ in columns_of(op)}
+        return Trail((*self.ops, op), people, self.visited, used, self.origin)
 
 
 class Walker:
@@ -61,7 +61,7 @@ class Walker:
     def __init__(self, tables: Tables, rng: Random) -> None:
         self._tables = tables
         self._rng = rng
-        self._passing = {step: solve(Plan((step,)), tables).people for step in FILTERS}
+        self._passing = {op: solve(Plan((op,)), tables).people for op in FILTERS}
 
     def any(self, options: Iterable[T]) -> T:
         if not (listed := list(options)):
@@ -80,25 +80,25 @@ class Walker:
 
     def hop(self, trail: Trail, avoiding: frozenset[str] = frozenset()) -> Trail:
         """From one person to all who share something of which that person has only one."""
-        last = [step.column.table for step in trail.steps if isinstance(step, Same)][-1:]
+        last = [op.column.table for op in trail.ops if isinstance(op, Same)][-1:]
         groups = []
         for column in LINKS:
             if column.table not in avoiding and column.table not in last:
                 table = self._tables[column.table]
                 values = table.values(trail.people, column.field)
-                if len(values) == 1 and len(group := table.holders(column.field)[values[0]]) in GROUP_SIZES:
+                if len(values) == 1 and len(group := table.index(column.field)[values[0]]) in GROUP_SIZES:
                     groups.append((column, group))
         column, group = self.any((column, group) for column, group in groups if not group & trail.origin)
-        onward = Trail(trail.steps, group, trail.visited | trail.people, origin=trail.people)
+        onward = Trail(trail.ops, group, trail.visited | trail.people, origin=trail.people)
         return onward.then(Same(column), group)
 
     def filter(self, trail: Trail, filters: Iterable[Filter], leaving: range) -> Trail:
         options = [
-            (step, kept)
-            for step in filters
-            if len(kept := trail.people & self._passing[step]) in leaving
+            (op, kept)
+            for op in filters
+            if len(kept := trail.people & self._passing[op]) in leaving
             and kept != trail.people
-            and columns_of(step)[0][0] not in trail.tables
+            and columns_of(op)[0][0] not in trail.tables
         ]
         return trail.then(*self.any(options))
 
@@ -107,7 +107,7 @@ class Walker:
         member = frozenset({self.any(sorted(trail.people - trail.visited))})
         other = self.hop(Trail((), member, frozenset()), trail.tables)
         anchor = self.anchor(self.any(sorted(other.people - trail.people - trail.visited)))
-        chain = (*anchor.steps, *other.steps)
+        chain = (*anchor.ops, *other.ops)
         narrowed = trail.then(Within(chain), trail.people & other.people)
         return replace(narrowed, tables=trail.tables | other.tables)
 

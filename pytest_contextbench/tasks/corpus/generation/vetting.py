@@ -34,61 +34,61 @@ def sole_outcome(plan: Plan, tables: Tables) -> Outcome | None:
 
 def every_part_matters(plan: Plan, key: str, tables: Tables) -> bool:
     """Whoever skips a filter misses the key. Whoever skips an order can do no better than guess."""
-    for chain, may_guess in _with_a_part_left_out(plan.steps):
-        answers = {outcome.answer for outcome in solve_all(replace(plan, steps=chain), tables)}
+    for chain, may_guess in _with_a_part_left_out(plan.chain):
+        answers = {outcome.answer for outcome in solve_all(replace(plan, chain=chain), tables)}
         if answers == {key} or (key in answers and not may_guess):
             return False
-    return all(_every_hop_matters(chain, tables) for chain in chains_of(plan.steps[0]) or [plan.steps])
+    return all(_every_hop_matters(chain, tables) for chain in chains_of(plan.chain[0]) or [plan.chain])
 
 
 def _every_hop_matters(chain: Chain, tables: Tables) -> bool:
     """Chains tend to merge. One that ends in the same place without a hop is not as deep as it looks."""
 
-    def ends(steps: Chain) -> set[People]:
-        return {outcome.people for outcome in solve_all(Plan(steps), tables)}
+    def ends(ops: Chain) -> set[People]:
+        return {outcome.people for outcome in solve_all(Plan(ops), tables)}
 
-    hops = [index for index, step in enumerate(chain) if isinstance(step, Same)]
+    hops = [index for index, op in enumerate(chain) if isinstance(op, Same)]
     whole = ends(chain)
     return all(ends(chain[:hop] + chain[onward:]) != whole for hop, onward in pairwise(hops))
 
 
 def _with_a_part_left_out(chain: Chain) -> Iterator[tuple[Chain, bool]]:
-    for index, step in enumerate(chain):
+    for index, op in enumerate(chain):
         before, after = chain[:index], chain[index + 1 :]
-        if isinstance(step, Has | Lacks | Keep | Within):
+        if isinstance(op, Has | Lacks | Keep | Within):
             yield (*before, *after), False
-        elif isinstance(step, Rank):
-            for n in range(len(step.by)):
-                if others := step.by[:n] + step.by[n + 1 :]:
-                    yield (*before, replace(step, by=others), *after), True
-        elif isinstance(step, Compare):
-            for n, side in enumerate(step.chains):
+        elif isinstance(op, Rank):
+            for n in range(len(op.by)):
+                if others := op.by[:n] + op.by[n + 1 :]:
+                    yield (*before, replace(op, by=others), *after), True
+        elif isinstance(op, Compare):
+            for n, side in enumerate(op.chains):
                 for shorter, may_guess in _with_a_part_left_out(side):
-                    sides = (*step.chains[:n], shorter, *step.chains[n + 1 :])
-                    yield (*before, replace(step, chains=sides), *after), may_guess
+                    sides = (*op.chains[:n], shorter, *op.chains[n + 1 :])
+                    yield (*before, replace(op, chains=sides), *after), may_guess
 
 
 def substance(plan: Plan, outcome: Outcome) -> Hashable:
     """Equal for two plans that ask the same of the same groups, from whichever anchors."""
     parts: set[Hashable] = set(plan.total)
     for hop in all_hops(outcome.trace):
-        if isinstance(hop.step, Same):
-            parts.add((hop.step, hop.values))
-        elif isinstance(hop.step, Compare):
-            parts.add(hop.step.by)
-        elif not isinstance(hop.step, Find | Within):
-            parts.add(hop.step)
+        if isinstance(hop.op, Same):
+            parts.add((hop.op, hop.values))
+        elif isinstance(hop.op, Compare):
+            parts.add(hop.op.by)
+        elif not isinstance(hop.op, Find | Within):
+            parts.add(hop.op)
     return frozenset(parts)
 
 
 def difficulty(plan: Plan) -> str:
-    depth = _depth(plan.steps) + bool(plan.total)
+    depth = _depth(plan.chain) + bool(plan.total)
     return "easy" if depth <= 3 else "medium" if depth <= 5 else "hard"
 
 
 def _depth(chain: Chain) -> int:
     """The longest run of steps in which each needs the one before."""
     depth = 0
-    for step in chain:
-        depth = 1 + max([depth, *map(_depth, chains_of(step))])
+    for op in chain:
+        depth = 1 + max([depth, *map(_depth, chains_of(op))])
     return depth

@@ -15,11 +15,11 @@ from pytest_contextbench.tasks.corpus.plans import (
     Keep,
     Lacks,
     Measure,
+    Operation,
     Order,
     Plan,
     Rank,
     Same,
-    Step,
     Within,
 )
 
@@ -37,24 +37,24 @@ class _Writer:
         self._sentences: list[str] = []
 
     def question(self, plan: Plan) -> str:
-        first, last = plan.steps[0], plan.steps[-1]
+        first, last = plan.chain[0], plan.chain[-1]
         if isinstance(first, Compare):
             self._compare(first)
         elif not plan.total:
-            self._who(plan.steps)
+            self._who(plan.chain)
         elif isinstance(last, Rank) and last.top == 1:
-            self._total(plan.total, self._person(plan.steps))
+            self._total(plan.total, self._person(plan.chain))
         else:
-            self._total(plan.total, self._people(plan.steps))
+            self._total(plan.total, self._people(plan.chain))
         if not plan.total:
             self._say(
                 "Give the person's full name.", "Answer with a full name.", "Reply with their full name."
             )
         return " ".join(self._sentences)
 
-    def _compare(self, step: Compare) -> None:
-        one, other = map(self._person, step.chains)
-        (order,) = step.by
+    def _compare(self, op: Compare) -> None:
+        one, other = map(self._person, op.chains)
+        (order,) = op.by
         wins = self._rng.choice(vocabulary.COMPARISONS[order])
         self._say(f"Of {one} and {other}, who {wins}?", f"Compare {one} with {other}: which of them {wins}?")
 
@@ -110,9 +110,9 @@ class _Writer:
 
     def _among(self, chain: Chain) -> str:
         """The opening of a sentence about the people of a chain's last hop."""
-        hop = max(index for index, step in enumerate(chain) if isinstance(step, Same))
+        hop = max(index for index, op in enumerate(chain) if isinstance(op, Same))
         link = self._link(chain[: hop + 1])
-        conditions = [self._condition(step) for step in chain[hop + 1 :]]
+        conditions = [self._condition(op) for op in chain[hop + 1 :]]
         if self._rng.random() < 0.5:
             # The link goes last: what followed it could be taken to describe the person that it names.
             opening = self._any("Among the people", "Of all those", "Out of the people")
@@ -129,11 +129,11 @@ class _Writer:
         assert isinstance(last, Same)
         return self._rng.choice(vocabulary.LINKS[last.column]).format(self._person(chain[:-1]))
 
-    def _condition(self, step: Step) -> str:
-        if isinstance(step, Within):
-            return self._link(step.chain)
-        assert isinstance(step, Has | Lacks | Keep)
-        return self._rng.choice(vocabulary.FILTERS[step])
+    def _condition(self, op: Operation) -> str:
+        if isinstance(op, Within):
+            return self._link(op.chain)
+        assert isinstance(op, Has | Lacks | Keep)
+        return self._rng.choice(vocabulary.FILTERS[op])
 
     def _tie_breaks(self, orders: tuple[Order, ...]) -> None:
         for number, best in enumerate(map(self._best, orders)):

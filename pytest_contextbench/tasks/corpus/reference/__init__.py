@@ -1,1 +1,1 @@
-"""The reference model's route through a question, and its size."""
+"""The reference model's script for a question, and the ideal that is measured from it."""

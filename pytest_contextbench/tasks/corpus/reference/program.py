@@ -1,6 +1,6 @@
-"""What the reference model runs in the shell: FOLDER ANSWER_FILE PLAN, under the default reading.
+"""The solver that the reference model runs in the shell. Its arguments are FOLDER ANSWER_FILE PLAN.
 
-It stands alone, as the sandbox has only the standard library, and is held equal to the solver by a test.
+The sandbox has only the standard library, so this repeats `solver.solve`. A test checks that they agree.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 
-class Corpus:
+class Solver:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.tables: dict[str, dict[str, list[dict[str, str]]]] = {}
@@ -54,39 +54,37 @@ class Corpus:
 
         return {row[-1] for row in sorted(map(place, people))[:top] if row[0].is_finite()}
 
-    def chain(self, steps: list[dict[str, Any]]) -> set[str]:
+    def chain(self, ops: list[dict[str, Any]]) -> set[str]:
         people = set(self.records("people"))
-        for step in steps:
-            people = self.step(people, dict(step))
+        for op in ops:
+            people = self.apply(people, dict(op))
         return people
 
-    def step(self, people: set[str], step: dict[str, Any]) -> set[str]:
-        for operator in {"find", "has", "lacks"} & step.keys():
-            owned = self.records(step.pop(operator))
-            owners = {p for p in owned if any(step.items() <= record.items() for record in owned[p])}
+    def apply(self, people: set[str], op: dict[str, Any]) -> set[str]:
+        for operator in {"find", "has", "lacks"} & op.keys():
+            owned = self.records(op.pop(operator))
+            owners = {p for p in owned if any(op.items() <= record.items() for record in owned[p])}
             return {"find": owners, "has": people & owners, "lacks": people - owners}[operator]
-        if column := step.get("same"):
+        if column := op.get("same"):
             shared = {value for person in people for value in self.values(column, person)}
             return {p for p in self.records(column.split(".")[0]) if shared & set(self.values(column, p))}
-        if "keep" in step:
-            low, high = (number(step[key]) if key in step else None for key in ("min", "max"))
-            found = {p: value for p in people if (value := self.measure(step["keep"], p)) is not None}
+        if "keep" in op:
+            low, high = (number(op[key]) if key in op else None for key in ("min", "max"))
+            found = {p: value for p in people if (value := self.measure(op["keep"], p)) is not None}
             return {p for p, v in found.items() if (low is None or v >= low) and (high is None or v <= high)}
-        if "rank" in step:
+        if "rank" in op:
             groups = defaultdict(set)
             for person in people:
-                for place in self.values(step["per"], person) if "per" in step else [""]:
+                for place in self.values(op["per"], person) if "per" in op else [""]:
                     groups[place].add(person)
-            return {
-                p for group in groups.values() for p in self.best(group, step["rank"], step.get("top", 1))
-            }
-        if "within" in step:
-            return people & self.chain(step["within"])
-        sides = [self.chain(chain) for chain in step.get("union") or step["compare"]]
+            return {p for group in groups.values() for p in self.best(group, op["rank"], op.get("top", 1))}
+        if "within" in op:
+            return people & self.chain(op["within"])
+        sides = [self.chain(chain) for chain in op.get("union") or op["compare"]]
         finalists = {person for side in sides for person in side}
-        if "union" in step:
+        if "union" in op:
             return finalists
-        return self.best(finalists, step["by"], 1) if all(sides) else set()
+        return self.best(finalists, op["by"], 1) if all(sides) else set()
 
     def answer(self, plan: list[dict[str, Any]]) -> str:
         total = plan[-1].get("total")
@@ -99,13 +97,13 @@ class Corpus:
 
 
 def number(text: str) -> Decimal:
-    """A date becomes a number that sorts as it does."""
+    """Parses a number, or turns a date into a number that sorts in date order."""
     text = re.sub(r"^(\d\d)/(\d\d)$", r"20\2-\1-01", text)
     return Decimal(re.sub(r"(?<=\d)-", "", text))
 
 
 if __name__ == "__main__":
     folder, answer_file, plan = sys.argv[1:]
-    answer = Corpus(Path(folder)).answer(json.loads(plan))
+    answer = Solver(Path(folder)).answer(json.loads(plan))
     Path(answer_file).write_text(answer, encoding="utf-8")
     print(answer)

@@ -1,6 +1,6 @@
 """How the reference model gets the columns that it needs from one file, in the fewest steps and calls.
 
-Everything here is worked out from what the tools have returned so far.
+It knows only what the tools have returned so far.
 """
 
 from __future__ import annotations
@@ -15,21 +15,21 @@ from pytest_contextbench.tasks.corpus.tables import parse_fields
 
 # deepagents cuts a result at 80,000 characters, its own notices included.
 RESULT_CHARS = 79_500
-# More than fits. Not far more, since deepagents takes time to drop each line that does not.
+# Slightly more lines than fit in a result. deepagents is slow to drop each excess line.
 PAGE_LINES = 6_000
 _HEADER = "### "
 # Allows for later lines that are longer than those seen.
 _MARGIN = 1.01
 _WINDOW = re.compile(r"^@@ lines (\d+)-(\d+) of (\d+)\b.* @@\n", re.MULTILINE)
 _MATCH = re.compile(r"^  (\d+): (.*)$", re.MULTILINE)
-_CUT_SHORT = ("... [results truncated", "Note: the search stopped early")
+_TRUNCATED = ("... [results truncated", "Note: the search stopped early")
 
 
-class StuckError(Exception):
+class ToolOutputError(Exception):
     """The tools did not give the reference model what it needs."""
 
 
-class FileReading:
+class FileReader:
     def __init__(self, path: str, fields: Collection[str], results: Iterable[tuple[Call, str]]) -> None:
         """`results` may hold calls about other files too."""
         self._path = path
@@ -38,35 +38,35 @@ class FileReading:
         self._length: int | None = None
         self._read: dict[int, str] = {}
         self._matched: dict[int, str] = {}
-        self._searches_whole: list[bool] = []
+        self._searches_complete: list[bool] = []
         for made, result in results:
             if path == made.args.get("file_path"):
-                self._note_page(result)
+                self._add_page(result)
             elif path == made.args.get("path"):
-                self._note_search(result)
+                self._add_search(result)
             else:
                 continue
             self._made.append(made)
 
     def next_calls(self) -> list[Call]:
-        """The calls to make together now. None, once it has all that it needs."""
+        """The calls for the next step, or an empty list once it has all that it needs."""
         if self._length is None:
             calls = [self._page(0, PAGE_LINES)]
-        elif len(self._read) >= self._length or (self._searches_whole and all(self._searches_whole)):
+        elif len(self._read) >= self._length or (self._searches_complete and all(self._searches_complete)):
             return []
         else:
             pages = list(self._pages(self._length))
-            searches = None if self._searches_whole else self._searches(self._length)
+            searches = None if self._searches_complete else self._searches(self._length)
             calls = searches if searches and len(searches) <= len(pages) else pages
         if (not self._read and self._length) or any(each in self._made for each in calls):
-            raise StuckError(f"read_file does not return the lines of {self._path}")
+            raise ToolOutputError(f"read_file does not return the lines of {self._path}")
         return calls
 
     def text(self) -> bytes:
         """The lines that it has seen, in order."""
         return "".join(f"{line}\n" for _, line in sorted((self._matched | self._read).items())).encode()
 
-    def _note_page(self, result: str) -> None:
+    def _add_page(self, result: str) -> None:
         if (window := _WINDOW.search(result)) and "mid-line" not in window[0]:
             first, last, self._length = map(int, window.groups())
             lines = result[window.end() :].split("\n")
@@ -74,10 +74,10 @@ class FileReading:
         elif "has empty contents" in result:
             self._length = 0
 
-    def _note_search(self, result: str) -> None:
-        whole = result.startswith(self._path) and not result.rpartition("\n")[2].startswith(_CUT_SHORT)
-        self._searches_whole.append(whole)
-        if whole:
+    def _add_search(self, result: str) -> None:
+        complete = result.startswith(self._path) and not result.rpartition("\n")[2].startswith(_TRUNCATED)
+        self._searches_complete.append(complete)
+        if complete:
             self._matched.update((int(number), line) for number, line in _MATCH.findall(result))
 
     def _page(self, offset: int, limit: int) -> Call:
@@ -93,7 +93,7 @@ class FileReading:
                 yield from (self._page(first - 1, size) for first in gap[::size])
 
     def _searches(self, length: int) -> list[Call] | None:
-        """One for the headers, which name the owners, and one for each field. None if one would not fit."""
+        """One grep for the record headers and one for each field. None if a result would be truncated."""
         labels = {_HEADER: _HEADER}
         for field in self._fields:
             lines = (line for line in self._read.values() if field in dict(parse_fields(line)))

@@ -16,7 +16,7 @@ from pytest_contextbench.suites.case import ANSWER_FILE, CORPUS_DIR
 from pytest_contextbench.tasks.corpus.audit import NOBODY
 from pytest_contextbench.tasks.corpus.notation import plan_json
 from pytest_contextbench.tasks.corpus.plans import PEOPLE, Plan, PlanError, columns_needed, file_of, files_of
-from pytest_contextbench.tasks.corpus.reference.reading import FileReading, StuckError
+from pytest_contextbench.tasks.corpus.reference.reading import FileReader, ToolOutputError
 from pytest_contextbench.tasks.corpus.solver import solve
 from pytest_contextbench.tasks.corpus.tables import Tables
 
@@ -48,7 +48,7 @@ def _next_step(plan: Plan, shell: bool, messages: Sequence[BaseMessage]) -> str 
     ]
     try:
         return (_with_shell if shell else _with_files)(plan, results)
-    except (StuckError, PlanError) as error:
+    except (ToolOutputError, PlanError) as error:
         return f"I cannot follow the plan: {error}."
 
 
@@ -58,14 +58,14 @@ def _with_files(plan: Plan, results: Results) -> str | Sequence[Call]:
     if results[-1][0].name == "write_file":
         return DONE
     _check_listed(plan, results[0][1])
-    readings = {
-        file: FileReading(f"{CORPUS_DIR}/{file}", fields, results)
+    readers = {
+        file: FileReader(f"{CORPUS_DIR}/{file}", fields, results)
         for file, fields in fields_by_file(plan).items()
     }
-    if calls := [each for reading in readings.values() for each in reading.next_calls()]:
+    if calls := [each for reader in readers.values() for each in reader.next_calls()]:
         return calls
-    # A total needs no names.
-    seen = {file_of(PEOPLE): b""} | {file: reading.text() for file, reading in readings.items()}
+    # A plan that ends in a total may not read people.txt, but the solver expects the file.
+    seen = {file_of(PEOPLE): b""} | {file: reader.text() for file, reader in readers.items()}
     return [call("write_file", file_path=ANSWER_FILE, content=solve(plan, Tables(seen)).answer or NOBODY)]
 
 
@@ -83,4 +83,4 @@ def _with_shell(plan: Plan, results: Results) -> str | Sequence[Call]:
 def _check_listed(plan: Plan, listing: str) -> None:
     for file in files_of(plan):
         if f"{CORPUS_DIR}/{file}" not in listing:
-            raise StuckError(f"the listing of {CORPUS_DIR} does not show {file}")
+            raise ToolOutputError(f"the listing of {CORPUS_DIR} does not show {file}")
