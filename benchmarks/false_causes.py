@@ -1,9 +1,9 @@
-"""How often a random wrong answer is put down to a slip, and what explaining costs.
+"""How often a random wrong answer is attributed to a mistake, and what explaining costs.
 
     python benchmarks/false_causes.py builtin cloud
 
-Each answer is drawn at random, so every slip named for one is false. The trajectory is the one that gives
-slips the most credit: it reads every file, and searches for each anchor.
+Each answer is drawn at random, so any mistake named for it is a false positive. The trajectory is the worst
+case for that: it reads every file, and searches for each anchor.
 """
 
 from __future__ import annotations
@@ -22,7 +22,7 @@ from pytest_contextbench.records.trajectory import Step, ToolCall, Trajectory, T
 from pytest_contextbench.suites.case import CORPUS_DIR, Suite
 from pytest_contextbench.suites.loading import find_suite
 from pytest_contextbench.tasks.corpus.audit import Audit
-from pytest_contextbench.tasks.corpus.causes import explained
+from pytest_contextbench.tasks.corpus.causes.inquiry import explained
 from pytest_contextbench.tasks.corpus.outcomes import Outcome, all_hops
 from pytest_contextbench.tasks.corpus.plans import Find, Plan, Same, walk
 
@@ -46,7 +46,7 @@ def wrong_answers(plan: Plan, right: Outcome, audit: Audit, rng: Random) -> Iter
         yield "the sum of someone in those groups", f"{total:f}", ""
 
 
-def thorough(plan: Plan, suite: Suite, closing: str) -> Trajectory:
+def worst_case_trajectory(plan: Plan, suite: Suite, closing: str) -> Trajectory:
     files = suite.corpus.files
     calls = [ToolCall(name="read_file", args={"file_path": f"{CORPUS_DIR}/{f}"}, result="") for f in files]
     for op in walk(plan.chain):
@@ -67,13 +67,13 @@ def measure(suite: Suite, draws: int = DRAWS) -> tuple[dict[str, Counter[str]], 
             continue
         readings = audit.readings(plan)
         valid = {case.ground_truth, *(outcome.answer for outcome in readings)}
-        blank = Attempt(model="random", suite=suite.name, case_id=case.id, category=case.category)
+        pending = Attempt(model="random", suite=suite.name, case_id=case.id, category=case.category)
         for _ in range(draws):
             for kind, answer, closing in wrong_answers(plan, readings[0], audit, rng):
                 if answer in valid:
                     continue
-                trajectory = thorough(plan, suite, closing)
-                attempt = blank.but(question=case.question, expected=case.ground_truth, answer=answer)
+                trajectory = worst_case_trajectory(plan, suite, closing)
+                attempt = pending.but(question=case.question, expected=case.ground_truth, answer=answer)
                 began = time.process_time()
                 cause = explained(
                     attempt.failed("wrong_answer", ""), trajectory.model_copy, case, suite.corpus

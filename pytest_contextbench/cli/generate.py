@@ -10,7 +10,7 @@ import typer
 
 from pytest_contextbench.plain import inert
 from pytest_contextbench.tasks.corpus.generation.recipe import DEFAULT_HOPS, Recipe
-from pytest_contextbench.tasks.corpus.generation.writing import check_vacant, write_suite
+from pytest_contextbench.tasks.corpus.generation.writing import check_empty, write_suite
 
 
 def command(
@@ -24,7 +24,7 @@ def command(
 ) -> None:
     """Write a new corpus and questions with proven keys. No model is used."""
     recipe = Recipe(seed=seed, people=people, questions=questions, hops=hops)
-    check_vacant(folder)
+    check_empty(folder)
     from pytest_contextbench.tasks.corpus.generation.suite import generate  # Faker is slow to load.
 
     write_suite(folder, generate(recipe))

@@ -17,7 +17,7 @@ from deepagents.backends.utils import (
 )
 
 from pytest_contextbench.suites.case import CORPUS_DIR
-from pytest_contextbench.workspace.stores import Listing, MemoryStore, Store, is_within, os_error
+from pytest_contextbench.workspace.stores import Listing, MemoryStore, Store, is_within, normalize, os_error
 
 # read_file hands these to the model as base64 blocks, not as lines.
 _MEDIA = (
@@ -44,7 +44,7 @@ class Workspace(protocol.BackendProtocol):
         self._changing = threading.RLock()
 
     def ls(self, path: str) -> protocol.LsResult:
-        folder = _absolute(path)
+        folder = normalize(path)
         found = self._find(folder, deep=False)
         if folder != "/" and folder in found.paths:
             return protocol.LsResult(error=f"Path '{path}': not_a_directory")
@@ -127,7 +127,7 @@ class Workspace(protocol.BackendProtocol):
             return protocol.EditResult(path=file_path, occurrences=result[1])
 
     def delete(self, file_path: str) -> protocol.DeleteResult:
-        path = _absolute(file_path)
+        path = normalize(file_path)
         with self._changing:
             if not (found := self._find(path, deep=False).paths):
                 return protocol.DeleteResult(error=f"Error: '{file_path}' not found")
@@ -157,7 +157,7 @@ class Workspace(protocol.BackendProtocol):
         return bool(self._corpus) and is_within(path, CORPUS_DIR)
 
     def _get(self, path: str) -> bytes:
-        path = _absolute(path)
+        path = normalize(path)
         if not self._in_corpus(path):
             return self._own.read(path)
         if path not in self._corpus:
@@ -166,7 +166,7 @@ class Workspace(protocol.BackendProtocol):
 
     def _put(self, path: str, content: bytes) -> str | None:
         """Store the file, or say why not."""
-        path = _absolute(path)
+        path = normalize(path)
         if self._in_corpus(path):
             return f"{CORPUS_DIR} is read-only"
         with self._changing:
@@ -183,7 +183,7 @@ class Workspace(protocol.BackendProtocol):
         return Listing(sorted([*own.paths, *(f for f in self._corpus if is_within(f, path))]), own.complete)
 
     def _matching(self, path: str | None, pattern: str | None) -> Listing:
-        root = _absolute(path or "/")
+        root = normalize(path or "/")
         found = self._find(root, deep=True)
         files = [each for each in found.paths if not each.endswith("/")]
         if pattern is not None:
@@ -214,10 +214,6 @@ def _relative(path: str, root: str) -> str:
 
 def _lf(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
-
-
-def _absolute(path: str) -> str:
-    return posixpath.normpath("/" + path.lstrip("/"))
 
 
 def _is_media(path: str) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import errno
 import os
+import posixpath
 from collections.abc import MutableMapping
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
@@ -51,6 +52,10 @@ class MemoryStore:
 
     def find(self, path: str, *, deep: bool) -> Listing:
         return Listing([file for file in list(self._files) if is_within(file, path)])
+
+
+def normalize(path: str) -> str:
+    return posixpath.normpath("/" + path.lstrip("/"))
 
 
 def is_within(path: str, folder: str) -> bool:

@@ -13,7 +13,7 @@ from pytest_contextbench.errors import UserError
 from pytest_contextbench.suites.case import Case, Suite
 from pytest_contextbench.tasks.corpus.known import plan_of
 from pytest_contextbench.tasks.corpus.outcomes import Outcome
-from pytest_contextbench.tasks.corpus.plans import Find, Has, Lacks, Plan, PlanError, file_of, walk
+from pytest_contextbench.tasks.corpus.plans import Find, Lookup, Plan, PlanError, file_of, walk
 from pytest_contextbench.tasks.corpus.solver import check_columns, solve_all
 from pytest_contextbench.tasks.corpus.tables import People, Tables, comparable
 
@@ -106,7 +106,7 @@ class Audit:
     def _check_values(self, plan: Plan) -> None:
         """A mistyped value would otherwise match nobody, and look like a wrong key."""
         for op in walk(plan.chain):
-            if not isinstance(op, Find | Has | Lacks) or self.tables[op.table].owners(op.where):
+            if not isinstance(op, Lookup) or self.tables[op.table].owners(op.where):
                 continue
             for field, text in op.where:
                 spelt = self.tables[op.table].index(field)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from pytest_contextbench.tasks.corpus.notation import operation_json
 from pytest_contextbench.tasks.corpus.outcomes import Hop, Outcome, all_hops
-from pytest_contextbench.tasks.corpus.plans import Find, Has, Lacks, Plan, Same, columns_of
+from pytest_contextbench.tasks.corpus.plans import Find, Lookup, Plan, Same, columns_of
 from pytest_contextbench.tasks.corpus.tables import People, Record, Tables
 
 _MAX_LINES = 8
@@ -35,7 +35,7 @@ def evidence(plan: Plan, outcome: Outcome, tables: Tables, keyed: People) -> lis
 def _hop_lines(hop: Hop, tables: Tables, watched: People) -> Iterator[str]:
     op = hop.op
     for table, field in dict.fromkeys(columns_of(op)):
-        if isinstance(op, Find | Has | Lacks):
+        if isinstance(op, Lookup):
             records = tables[table].owned(hop.people if isinstance(op, Find) else watched, op.where)
         elif isinstance(op, Same):
             owned = tables[table].owned(hop.candidates | watched)

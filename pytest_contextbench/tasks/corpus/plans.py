@@ -1,6 +1,7 @@
 """Query plans. A plan is a chain of operations, each of which turns one set of people into the next.
 
-A chain starts with everyone. `notation` reads and writes plans as JSON.
+A chain starts with everyone. `notation` reads and writes plans as JSON, and `str` describes an operation
+in a failure's report.
 """
 
 from __future__ import annotations
@@ -55,11 +56,26 @@ class Order:
 
 
 @dataclass(frozen=True, slots=True)
-class Find:
-    """The owners of the matching records. The value looked for is called the anchor. Starts a chain."""
+class Lookup:
+    """An operation on the records of `table` that match `where`."""
 
     table: str
-    where: Where
+    where: Where = ()
+
+    def __str__(self) -> str:
+        return " ".join([type(self).__name__.lower(), self.table, *(f"{k} {v!r}" for k, v in self.where)])
+
+
+class Find(Lookup):
+    """The owners of such records. The value looked for is called the anchor. Starts a chain."""
+
+
+class Has(Lookup):
+    """Keeps those who have such a record."""
+
+
+class Lacks(Lookup):
+    """Keeps those who have no such record."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,21 +84,8 @@ class Same:
 
     column: Column
 
-
-@dataclass(frozen=True, slots=True)
-class Has:
-    """Keeps those who have such a record."""
-
-    table: str
-    where: Where = ()
-
-
-@dataclass(frozen=True, slots=True)
-class Lacks:
-    """Keeps those who have no such record."""
-
-    table: str
-    where: Where = ()
+    def __str__(self) -> str:
+        return f"same {self.column}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,6 +96,10 @@ class Keep:
     low: str | None = None
     high: str | None = None
 
+    def __str__(self) -> str:
+        low, high = f" from {self.low}" if self.low else "", f" up to {self.high}" if self.high else ""
+        return f"{self.measure}{low}{high}"
+
 
 @dataclass(frozen=True, slots=True)
 class Rank:
@@ -102,6 +109,10 @@ class Rank:
     top: int = 1
     per: Column | None = None
 
+    def __str__(self) -> str:
+        top, per = f"top {self.top} by " if self.top > 1 else "", f" per {self.per}" if self.per else ""
+        return top + ", then ".join(map(str, self.by)) + per
+
 
 @dataclass(frozen=True, slots=True)
 class Within:
@@ -109,12 +120,18 @@ class Within:
 
     chain: Chain
 
+    def __str__(self) -> str:
+        return f"within {self.chain[-1]}"
+
 
 @dataclass(frozen=True, slots=True)
 class Union:
     """The people of several chains, each once. Starts a chain."""
 
     chains: tuple[Chain, ...]
+
+    def __str__(self) -> str:
+        return "all of those"
 
 
 @dataclass(frozen=True, slots=True)
@@ -124,8 +141,12 @@ class Compare:
     chains: tuple[Chain, ...]
     by: tuple[Order, ...]
 
+    def __str__(self) -> str:
+        return f"compare by {', then '.join(map(str, self.by))}"
 
-Operation: TypeAlias = Find | Same | Has | Lacks | Keep | Rank | Within | Union | Compare
+
+Filter: TypeAlias = Has | Lacks | Keep | Within
+Operation: TypeAlias = Find | Same | Filter | Rank | Union | Compare
 Chain: TypeAlias = tuple[Operation, ...]
 
 
@@ -158,7 +179,7 @@ def measures_of(op: Operation) -> tuple[Measure, ...]:
 
 def columns_of(op: Operation) -> list[tuple[str, str | None]]:
     """The (table, field) pairs that it reads, inner chains aside. The field is None if any record will do."""
-    if isinstance(op, Find | Has | Lacks):
+    if isinstance(op, Lookup):
         return [(op.table, field) for field, _ in op.where] or [(op.table, None)]
     if isinstance(op, Same):
         return [(op.column.table, op.column.field)]

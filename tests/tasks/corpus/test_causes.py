@@ -9,7 +9,7 @@ from pytest_contextbench.records.attempt import Attempt
 from pytest_contextbench.records.trajectory import Step, ToolCall, Trajectory, Turn
 from pytest_contextbench.suites.case import Case
 from pytest_contextbench.suites.corpus import Corpus
-from pytest_contextbench.tasks.corpus.causes import explained
+from pytest_contextbench.tasks.corpus.causes.inquiry import explained
 from tests.tasks.corpus.slipping import FILES, NEAR_JOSE, QUESTIONS, RICHEST_NEAR_JOSE
 from tests.tasks.corpus.towns import RICHEST, SAME_STATE, corpus, owner_of
 
@@ -292,7 +292,7 @@ def test_only_the_models_own_failures_get_a_cause():
         ATTEMPT.failed("judge", ""),
         ATTEMPT.failed("assertion", ""),
     ]
-    limited = ATTEMPT.but(kind="python").failed("time_limit", "The agent hit the time limit.")
+    limited = ATTEMPT.failed("time_limit", "The agent hit the time limit.")
 
     assert [explained(each) for each in others] == others
     assert explained(limited).cause.name == "time_limit"

@@ -201,7 +201,7 @@ def test_what_cannot_be_made_is_refused_before_any_work(asked, cause):
 
 
 def test_a_search_that_runs_dry_says_so_and_gives_no_short_suite(monkeypatch):
-    monkeypatch.setattr(generator, "_DRAFTS_OF_A_QUESTION", 1)
+    monkeypatch.setattr(generator, "_MAX_SAMPLES", 1)
     with pytest.raises(
         UserError, match=r"too few for 100 questions .* ran out after \d+ in all; raise --people"
     ):

@@ -6,7 +6,7 @@ from random import Random
 import pytest
 
 from pytest_contextbench.tasks.corpus.generation import vocabulary
-from pytest_contextbench.tasks.corpus.generation.wording import word
+from pytest_contextbench.tasks.corpus.generation.wording import question_text
 from pytest_contextbench.tasks.corpus.notation import parse_plan
 
 START = [{"find": "pets", "name": "Pip", "species": "Dog"}, {"same": "addresses.city"}]
@@ -69,7 +69,7 @@ class FirstChoices(Random):
     ids=["tie-breaks", "filters", "top few", "two chains"],
 )
 def test_a_plan_is_told_in_order(plan, words):
-    assert word(parse_plan(plan), FirstChoices()) == words
+    assert question_text(parse_plan(plan), FirstChoices()) == words
 
 
 @pytest.mark.parametrize("parts", ["ANCHORS", "LINKS", "FILTERS", "ORDERS", "TOP_FEW", "COMPARISONS", "SUMS"])
@@ -80,4 +80,4 @@ def test_no_phrase_stands_for_two_things(parts):
 
 def test_one_plan_has_many_wordings():
     plan = parse_plan([*START, {"lacks": "vehicles"}, {"rank": ["highest count(pets)", "lowest people.dob"]}])
-    assert len({word(plan, Random(seed)) for seed in range(50)}) > 45
+    assert len({question_text(plan, Random(seed)) for seed in range(50)}) > 45

@@ -1,5 +1,1 @@
-"""Says why an attempt failed, from its plan and trajectory alone. docs/failures.md states the rules."""
-
-from pytest_contextbench.tasks.corpus.causes.inquiry import explained
-
-__all__ = ["explained"]
+"""Finds why an attempt failed, from its plan and trajectory alone. docs/failures.md states the rules."""

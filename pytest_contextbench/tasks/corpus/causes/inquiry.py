@@ -1,4 +1,4 @@
-"""Weighs the evidence on one failed attempt, and names the first cause that it bears out."""
+"""Diagnoses one failed attempt: its cause is the first, in order of precedence, that has evidence."""
 
 from __future__ import annotations
 
@@ -13,17 +13,21 @@ from pytest_contextbench.records.trajectory import Trajectory
 from pytest_contextbench.suites.case import ANSWER_FILE, CORPUS_DIR, Case, Suite
 from pytest_contextbench.suites.corpus import Corpus
 from pytest_contextbench.tasks.corpus.audit import Audit
-from pytest_contextbench.tasks.corpus.causes.answers import giving, slips_made, states_key
-from pytest_contextbench.tasks.corpus.causes.chain import chain_lines, file_lines
-from pytest_contextbench.tasks.corpus.causes.looks import Looks
-from pytest_contextbench.tasks.corpus.causes.slips import Slip
-from pytest_contextbench.tasks.corpus.causes.truncation import cut_off, needed_by_key, needed_by_plan
+from pytest_contextbench.tasks.corpus.causes.accesses import AccessLog
+from pytest_contextbench.tasks.corpus.causes.answers import matching_outcomes, mistakes_made, states_key
+from pytest_contextbench.tasks.corpus.causes.mistakes import Mistake
+from pytest_contextbench.tasks.corpus.causes.side_by_side import chain_lines, file_lines
+from pytest_contextbench.tasks.corpus.causes.truncation import (
+    describe_truncation,
+    lines_required_by_key,
+    lines_required_by_plan,
+)
 from pytest_contextbench.tasks.corpus.known import plan_of
 from pytest_contextbench.tasks.corpus.outcomes import Outcome
 from pytest_contextbench.tasks.corpus.plans import Find, Plan, PlanError, files_of, walk
 from pytest_contextbench.tasks.corpus.solver import abbreviated
 
-_NO_SLIP = "No known slip accounts for this answer."
+_NO_CAUSE = "No known slip accounts for this answer."
 
 
 def explained(
@@ -32,20 +36,20 @@ def explained(
     case: Case | None = None,
     corpus: Corpus | None = None,
 ) -> Attempt:
-    """The attempt with its cause, and otherwise the same. `load` gives its trajectory. Never raises."""
-    # A Python eval's assertion speaks for itself, and a judge's fault is not the model's.
+    """A copy of the attempt with its `cause` set. `load` returns its trajectory. Never raises."""
+    # A failed assertion needs no diagnosis, and a judge error is not the model's doing.
     if attempt.status != "failed" or attempt.reason in ("assertion", "judge"):
         return attempt
-    cause = Cause(name=cause_of(attempt.but(cause=None)), summary=attempt.message or _NO_SLIP)
+    cause = Cause(name=cause_of(attempt.but(cause=None)), summary=attempt.message or _NO_CAUSE)
     try:
-        if attempt.kind == "case" and (trajectory := load()) is not None:
-            cause = _Inquiry(attempt, trajectory, case, corpus).cause(otherwise=cause)
+        if (trajectory := load()) is not None:
+            cause = _Diagnosis(attempt, trajectory, case, corpus).cause(otherwise=cause)
     except Exception as error:
         cause = cause.model_copy(update={"details": [f"The search for a cause broke off: {error!r}"[:300]]})
     return attempt.but(cause=cause)
 
 
-class _Inquiry:
+class _Diagnosis:
     def __init__(
         self, attempt: Attempt, trajectory: Trajectory, case: Case | None, corpus: Corpus | None
     ) -> None:
@@ -53,35 +57,35 @@ class _Inquiry:
         self._key, self._answer = attempt.expected or "", attempt.answer or ""
         self._closing = trajectory.turns[-1].answer if trajectory.turns else ""
         self._corpus = corpus.files if corpus else {}
-        self._route = _route(case, corpus) if case and corpus else None
-        self._slip: Slip | None = None
+        self._solution = _solution(case, corpus) if case and corpus else None
+        self._mistake: Mistake | None = None
         anchors = []
-        if self._route:
-            plan = self._route[0]
+        if self._solution:
+            plan = self._solution[0]
             self._needed = list(files_of(plan))
             anchors = [value for op in walk(plan.chain) if isinstance(op, Find) for _, value in op.where]
         else:
             names = (name.removeprefix(f"{CORPUS_DIR}/") for name in (case.required_files if case else ()))
             self._needed = [name for name in dict.fromkeys(names) if name in self._corpus]
-        # A slip can start from everyone, and so read a file that the plan does not.
-        watched = self._corpus if self._route else self._needed or self._corpus
-        self._looks = Looks(trajectory, watched, anchors)
+        # With a plan, track every file: a mistaken plan may read one that the correct plan does not.
+        watched = self._corpus if self._solution else self._needed or self._corpus
+        self._log = AccessLog(trajectory, watched, anchors)
 
     def cause(self, otherwise: Cause) -> Cause:
         found: dict[str, str] = {}
         for name, summary in self._findings():
             found.setdefault(name, summary)
         (name, summary), *others = found.items() or [(otherwise.name, otherwise.summary)]
-        if self._route:
-            plan, right, audit = self._route
-            chain = chain_lines(plan, right, audit.tables, self._looks, self._slip)
+        if self._solution:
+            plan, right, audit = self._solution
+            chain = chain_lines(plan, right, audit.tables, self._log, self._mistake)
         else:
-            chain = file_lines(self._needed, self._looks)
+            chain = file_lines(self._needed, self._log)
         also = [f"Also fits {other}: {text}" for other, text in others]
         return Cause(name=name, summary=summary, details=chain + also)
 
     def _findings(self) -> Iterator[tuple[str, str]]:
-        """In order of precedence. With none, the attempt is counted under the way that it ended."""
+        """Each cause that fits, as (name, summary), in order of precedence."""
         reason, question = self._attempt.reason, self._attempt.question
         if reason not in ("wrong_answer", "no_answer"):
             return
@@ -89,36 +93,36 @@ class _Inquiry:
         if by_rules == 1.0:
             yield UNEXPLAINED, "The answer seems to give the key, so read the judge's rationale."
             return
-        # A message that repeats the wrong answer mentions the key only as a rival.
+        # A message that repeats the wrong answer mentions the key only as a rejected candidate.
         repeats = self._answer.strip() and self._answer.strip().casefold() in self._closing.casefold()
         if not repeats and states_key(self._closing, question, self._key):
             yield "answer_in_message", f"The closing message gives the key, but {ANSWER_FILE} does not."
         elif by_rules > 0.0:
             yield "refusal", "The agent declined to answer."
         elif reason == "wrong_answer":
-            yield from self._slips()
-            yield from self._gaps()
+            yield from self._mistakes()
+            yield from self._missing_information()
 
-    def _slips(self) -> Iterator[tuple[str, str]]:
-        if self._route:
-            made = slips_made(self._answer, self._attempt.question, *self._route, self._looks)
-            self._slip = next(iter(made), None)
-            yield from ((slip.name, f"This is the answer {slip.text}.") for slip in made)
+    def _mistakes(self) -> Iterator[tuple[str, str]]:
+        if self._solution:
+            made = mistakes_made(self._answer, self._attempt.question, *self._solution, self._log)
+            self._mistake = next(iter(made), None)
+            yield from ((mistake.name, f"This is the answer {mistake.text}.") for mistake in made)
 
-    def _gaps(self) -> Iterator[tuple[str, str]]:
-        if unread := self._looks.untouched(self._needed):
+    def _missing_information(self) -> Iterator[tuple[str, str]]:
+        if unread := self._log.unread(self._needed):
             yield "unread_file", f"The agent never read {abbreviated(unread)}, which the question needs."
-        if self._route:
-            plan, right, audit = self._route
-            lines = needed_by_plan(plan, right, audit.tables)
+        if self._solution:
+            plan, right, audit = self._solution
+            lines = lines_required_by_plan(plan, right, audit.tables)
         else:
-            files = {name: self._corpus[name] for name in self._looks.at}
-            lines = needed_by_key(self._key, files, self._looks, required=bool(self._needed))
-        if account := cut_off(lines, self._looks):
-            yield "cut_off_result", account
+            files = {name: self._corpus[name] for name in self._log.by_file}
+            lines = lines_required_by_key(self._key, files, self._log, required=bool(self._needed))
+        if summary := describe_truncation(lines, self._log):
+            yield "cut_off_result", summary
 
 
-def _route(case: Case, corpus: Corpus) -> tuple[Plan, Outcome, Audit] | None:
+def _solution(case: Case, corpus: Corpus) -> tuple[Plan, Outcome, Audit] | None:
     """The plan, and its outcome under the reading that gives the key or else under the default one."""
     try:
         if (plan := plan_of(case)) is None:
@@ -127,10 +131,10 @@ def _route(case: Case, corpus: Corpus) -> tuple[Plan, Outcome, Audit] | None:
         readings = audit.readings(plan)
     except PlanError:
         return None
-    return plan, (giving(case.ground_truth, case.question, readings, audit) or readings)[0], audit
+    return plan, (matching_outcomes(case.ground_truth, case.question, readings, audit) or readings)[0], audit
 
 
 @lru_cache(maxsize=8)
 def _audit_of(corpus: Corpus) -> Audit:
-    """For its parsed tables and its index of names, which every failure on this corpus shares."""
+    """An audit with no cases, so that all failures on a corpus share its parsed tables and name index."""
     return Audit(Suite(name="", dataset=Path(), cases=(), corpus=corpus, rubric="", digest=""))

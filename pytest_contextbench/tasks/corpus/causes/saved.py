@@ -1,4 +1,4 @@
-"""The causes of a saved run's answers, when they are graded again."""
+"""Finds the causes of failure in a saved run that is being regraded."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _NO_SUITE = "Its suite is not in this folder as it was in the run, so only the c
 
 class SavedCauses:
     def __init__(self, run: SavedRun, root: Path) -> None:
-        """`root` is where pytest's root directory is taken to be."""
+        """Suite files are looked up under `root`, which should be pytest's root directory."""
         self._run = run
         self._root = root
         self._suites: dict[str, Suite | None] = {}
@@ -24,7 +24,7 @@ class SavedCauses:
     def of(self, wrong: Attempt) -> Cause | None:
         """`wrong` is one of the run's attempts, which a new judge has found wrong."""
         earlier = self._run.attempts.get(wrong.key, wrong)
-        # A cause rests on the answer and the trajectory, and neither changes with the judge.
+        # A cause depends on the answer and the trajectory, and neither changes with the judge.
         if earlier.reason == "wrong_answer" and earlier.cause:
             return earlier.cause
         suite = self._suite(wrong)

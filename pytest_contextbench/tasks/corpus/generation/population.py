@@ -34,21 +34,21 @@ _GROUP_SIZE = 14
 
 def make_corpus(people: int, rng: Random) -> dict[str, bytes]:
     """The files by name."""
-    world = _World(people, rng)
+    population = _Population(people, rng)
     # Ids of one width, so that a search for one never matches the start of another.
     width = max(4, len(str(people * 5)))
     ids = [f"pers-{number:0{width}}" for number in range(1, people + 1)]
-    blocks = {PEOPLE: [world.person(person) for person in ids]}
+    blocks = {PEOPLE: [population.person(person) for person in ids]}
     for table, prefix, owned in (
-        ("addresses", "addr", world.addresses),
-        ("bank_accounts", "acct", world.bank_accounts),
-        ("credit_cards", "card", world.credit_cards),
-        ("employments", "emp", world.employments),
-        ("insurance_policies", "ins", world.insurance_policies),
-        ("internet_accounts", "net", world.internet_accounts),
-        ("medical_records", "med", world.medical_records),
-        ("pets", "pet", world.pets),
-        ("vehicles", "veh", world.vehicles),
+        ("addresses", "addr", population.addresses),
+        ("bank_accounts", "acct", population.bank_accounts),
+        ("credit_cards", "card", population.credit_cards),
+        ("employments", "emp", population.employments),
+        ("insurance_policies", "ins", population.insurance_policies),
+        ("internet_accounts", "net", population.internet_accounts),
+        ("medical_records", "med", population.medical_records),
+        ("pets", "pet", population.pets),
+        ("vehicles", "veh", population.vehicles),
     ):
         numbers = count(1)
         blocks[table] = [
@@ -60,7 +60,7 @@ def make_corpus(people: int, rng: Random) -> dict[str, bytes]:
     return {file_of(table): "\n".join(blocks[table]).encode() for table in sorted(blocks)}
 
 
-class _World:
+class _Population:
     """Each method named for a table gives one person's records in it."""
 
     def __init__(self, people: int, rng: Random) -> None:

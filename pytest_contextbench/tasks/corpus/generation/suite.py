@@ -15,17 +15,17 @@ import tomli_w
 from pytest_contextbench.errors import UserError
 from pytest_contextbench.suites.loading import BUILTIN_DIR
 from pytest_contextbench.suites.text import read_text
-from pytest_contextbench.tasks.corpus.generation.drafting import Drafter
 from pytest_contextbench.tasks.corpus.generation.population import make_corpus
 from pytest_contextbench.tasks.corpus.generation.recipe import Recipe
-from pytest_contextbench.tasks.corpus.generation.trails import DeadEndError
-from pytest_contextbench.tasks.corpus.generation.vetting import (
+from pytest_contextbench.tasks.corpus.generation.templates import PlanSampler
+from pytest_contextbench.tasks.corpus.generation.validation import (
     difficulty,
+    duplicate_key,
     every_part_matters,
-    sole_outcome,
-    substance,
+    unique_outcome,
 )
-from pytest_contextbench.tasks.corpus.generation.wording import word
+from pytest_contextbench.tasks.corpus.generation.walks import DeadEndError
+from pytest_contextbench.tasks.corpus.generation.wording import question_text
 from pytest_contextbench.tasks.corpus.notation import plan_json
 from pytest_contextbench.tasks.corpus.outcomes import Outcome
 from pytest_contextbench.tasks.corpus.plans import Compare, Plan, files_of
@@ -35,13 +35,13 @@ T = TypeVar("T")
 
 DATASET = "questions.jsonl"
 SUITE_FILE = "generated.eval.toml"
-_DRAFTS_OF_A_QUESTION = 3_000
+_MAX_SAMPLES = 3_000
 
 
 def generate(recipe: Recipe) -> dict[str, bytes]:
     """Contents by relative path. The suite file, which makes pytest collect the rest, comes last."""
     corpus = make_corpus(recipe.people, recipe.random("corpus"))
-    records = _Examiner(recipe, Tables(corpus)).records()
+    records = _QuestionGenerator(recipe, Tables(corpus)).records()
     versions = ", ".join(f"{package} {version(package)}" for package in ("pytest-contextbench", "faker"))
     settings = tomli_w.dumps({"name": recipe.name, "dataset": DATASET, "category": "retrieval"})
     return {
@@ -52,19 +52,19 @@ def generate(recipe: Recipe) -> dict[str, bytes]:
     }
 
 
-class _Examiner:
-    """Sets the questions, and keeps the rules that hold across them."""
+class _QuestionGenerator:
+    """Generates the questions under the suite-wide rules: no repeats, no common key, no favoured side."""
 
     def __init__(self, recipe: Recipe, tables: Tables) -> None:
         self._recipe = recipe
         self._tables = tables
-        self._drafter = Drafter(tables, recipe.random("plans"), recipe.hops)
+        self._sampler = PlanSampler(tables, recipe.random("plans"), recipe.hops)
         self._asked: set[Hashable] = set()
         self._keys: Counter[str] = Counter()
 
     def records(self) -> Iterator[dict[str, object]]:
-        types = _evenly(list(self._drafter.types), self._recipe.random("types"))
-        sides = _evenly((0, 1), self._recipe.random("sides"))
+        types = _balanced(list(self._sampler.types), self._recipe.random("types"))
+        sides = _balanced((0, 1), self._recipe.random("sides"))
         words = self._recipe.random("words")
         for _ in range(self._recipe.questions):
             question_type = next(types)
@@ -79,20 +79,24 @@ class _Examiner:
                 "required_files": files_of(plan),
                 "plan": plan_json(plan),
             }
-            yield {"input": word(plan, words), "ground_truth": outcome.answer, "agent_args": {"extra": tags}}
+            yield {
+                "input": question_text(plan, words),
+                "ground_truth": outcome.answer,
+                "agent_args": {"extra": tags},
+            }
 
     def _question(self, question_type: str) -> tuple[Plan, Outcome]:
         repeated = overused = 0
-        for _ in range(_DRAFTS_OF_A_QUESTION):
+        for _ in range(_MAX_SAMPLES):
             try:
-                plan = self._drafter.types[question_type]()
+                plan = self._sampler.types[question_type]()
             except DeadEndError:
                 continue
-            if not (outcome := sole_outcome(plan, self._tables)):
+            if not (outcome := unique_outcome(plan, self._tables)):
                 continue
-            if (asked := substance(plan, outcome)) in self._asked:
+            if (asked := duplicate_key(plan, outcome)) in self._asked:
                 repeated += 1
-            elif self._keys[outcome.answer] >= self._recipe.uses_of_a_key:
+            elif self._keys[outcome.answer] >= self._recipe.max_key_uses:
                 overused += 1
             elif every_part_matters(plan, outcome.answer, self._tables):
                 self._asked.add(asked)
@@ -105,7 +109,7 @@ class _Examiner:
         )
 
 
-def _evenly(options: Sequence[T], rng: Random) -> Iterator[T]:
-    """Round after round of the options, each round shuffled, so that any first part is balanced too."""
+def _balanced(options: Sequence[T], rng: Random) -> Iterator[T]:
+    """Repeats the options in shuffled rounds, so that every prefix is balanced."""
     while True:
         yield from rng.sample(options, len(options))

@@ -15,10 +15,9 @@ from pytest_contextbench.tasks.corpus.generation.population import (
     POLICY_TYPES,
     SPECIES,
 )
-from pytest_contextbench.tasks.corpus.plans import PEOPLE, Column, Has, Keep, Lacks, Measure, Order
+from pytest_contextbench.tasks.corpus.plans import PEOPLE, Column, Filter, Has, Keep, Lacks, Measure, Order
 
 Phrases: TypeAlias = tuple[str, ...]
-Filter: TypeAlias = Has | Lacks | Keep
 
 BORN = Measure(None, PEOPLE, "dob")
 BALANCE = Measure("sum", "bank_accounts", "balance")
@@ -27,7 +26,7 @@ _LAST_HIRED = Measure("max", "employments", "start_date")
 _FIRST_EXPIRY = Measure("min", "insurance_policies", "expires")
 _FIRST_OPENED = Measure("min", "bank_accounts", "opened")
 
-# By table and the fields looked for. Each phrase stands for one person.
+# Keyed by the table and fields of a `find`. Each phrase names one person.
 ANCHORS: Mapping[tuple[str, tuple[str, ...]], Phrases] = {
     ("pets", ("name",)): ("the keeper of the pet called '{name}'", "the person whose pet is called '{name}'"),
     ("pets", ("name", "species")): (
@@ -48,7 +47,7 @@ ANCHORS: Mapping[tuple[str, tuple[str, ...]], Phrases] = {
     ),
 }
 
-# These and the filters follow "the people who".
+# The phrases of links and filters complete "the people who ...".
 LINKS: Mapping[Column, Phrases] = {
     Column("addresses", "state"): (
         "have an address in the same state as {}",
@@ -71,7 +70,7 @@ LINKS: Mapping[Column, Phrases] = {
     Column("medical_records", "blood_type"): ("have exactly the same blood type as {}",),
 }
 
-# The verb for having such records, and their name.
+# The verb and the plural noun for each table's records.
 COUNTED: Mapping[str, tuple[str, str]] = {
     "pets": ("keep", "pets"),
     "vehicles": ("own", "vehicles"),
@@ -138,7 +137,7 @@ FILTERS: Mapping[Filter, Phrases] = {
     },
 }
 
-# These follow "who". Counts often tie; the others seldom do.
+# The phrases of orders complete "who ...". Counts often tie; the others seldom do.
 COUNT_ORDERS: Mapping[Order, Phrases] = {
     Order("highest", Measure("count", table)): (
         f"{verb}s the most {noun}",

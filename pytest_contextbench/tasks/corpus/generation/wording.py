@@ -1,4 +1,4 @@
-"""Puts a generated plan into words. It sees only the plan, so no step can be left out and no key let slip."""
+"""Puts a generated plan into words. It sees only the plan, so the text cannot leak the key."""
 
 from __future__ import annotations
 
@@ -24,12 +24,12 @@ from pytest_contextbench.tasks.corpus.plans import (
 )
 
 
-def word(plan: Plan, rng: Random) -> str:
-    return _Writer(rng).question(plan)
+def question_text(plan: Plan, rng: Random) -> str:
+    return _QuestionWriter(rng).question(plan)
 
 
-class _Writer:
-    """Labels each person on the way, as clauses nested more than once cannot be read."""
+class _QuestionWriter:
+    """Labels each intermediate person ("Person A"), because deeply nested clauses are unreadable."""
 
     def __init__(self, rng: Random) -> None:
         self._rng = rng
@@ -85,7 +85,7 @@ class _Writer:
             )
 
     def _person(self, chain: Chain) -> str:
-        """Says how to find the chain's one person, and returns what to call them."""
+        """Adds the sentences that identify the chain's one person, and returns a phrase that names them."""
         last = chain[-1]
         if isinstance(last, Find):
             where = {field: text.lower() if field == "species" else text for field, text in last.where}
@@ -114,7 +114,7 @@ class _Writer:
         link = self._link(chain[: hop + 1])
         conditions = [self._condition(op) for op in chain[hop + 1 :]]
         if self._rng.random() < 0.5:
-            # The link goes last: what followed it could be taken to describe the person that it names.
+            # The link goes last, since a condition after it could be read as describing the person in it.
             opening = self._any("Among the people", "Of all those", "Out of the people")
             return f"{opening} who {' and also '.join([*conditions, link])}"
         self._say(*(f"{verb} the people who {link}." for verb in ("Consider", "Look at", "List")))

@@ -1,4 +1,4 @@
-"""Puts a suite in its folder: all of it or none, and never over anything."""
+"""Writes a suite to its folder, all or nothing, without overwriting any file."""
 
 from __future__ import annotations
 
@@ -10,8 +10,8 @@ from tempfile import TemporaryDirectory
 from pytest_contextbench.errors import UserError
 
 
-def check_vacant(folder: Path) -> None:
-    """Hidden entries, such as .git or .venv, may be there."""
+def check_empty(folder: Path) -> None:
+    """Hidden entries, such as .git or .venv, are allowed."""
     nearest = next(path for path in (folder, *folder.parents) if path.exists() or path.is_symlink())
     if not nearest.is_dir():
         raise UserError(f"{nearest}: is not a folder; name a new or empty folder")
@@ -31,7 +31,7 @@ def write_suite(folder: Path, files: Mapping[str, bytes]) -> None:
                 for name, content in files.items():
                     Path(staging, name).parent.mkdir(exist_ok=True)
                     Path(staging, name).write_bytes(content)
-                check_vacant(folder)
+                check_empty(folder)
                 for entry in dict.fromkeys(name.partition("/")[0] for name in files):
                     Path(staging, entry).rename(folder / entry)
                     moved.callback((folder / entry).rename, Path(staging, entry))

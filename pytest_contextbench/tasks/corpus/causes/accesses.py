@@ -1,4 +1,4 @@
-"""What a trajectory shows of the agent's dealings with the corpus: where it looked, and what it wrote."""
+"""Extracts from a trajectory which corpus files the agent accessed, and what text it saw and wrote."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from functools import cached_property
 
 from pytest_contextbench.records.trajectory import ToolCall, Trajectory, all_steps
 from pytest_contextbench.suites.case import CORPUS_DIR
+from pytest_contextbench.workspace.stores import normalize
 
 _READS_NOTHING = frozenset(
     {"ls", "glob", "write_file", "edit_file", "delete", "write_todos", "compact_conversation"}
@@ -22,22 +23,22 @@ _SHORT_RESULT = 2_000
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Look:
-    """One call's dealings with one file."""
+class Access:
+    """One tool call's access to one file."""
 
     call: ToolCall
     step: int
-    """The number of the main agent's step, as the failure's outline gives it."""
+    """The number of the main agent's step, from 1. A subagent's call has that of the step that started it."""
     order: int
-    """Counts subagents' steps too. Calls that were made together share it."""
+    """The position among all steps, subagents' included. Parallel calls share it."""
     certain: bool
-    """False if the file was merely within the call's reach."""
+    """False if the call only may have read the file, such as through a wildcard."""
 
 
-class Looks:
+class AccessLog:
     def __init__(self, trajectory: Trajectory, files: Collection[str], anchors: Collection[str] = ()) -> None:
-        """Looks at other files than `files` are not kept."""
-        self.at: dict[str, list[Look]] = {file: [] for file in files}
+        """Only accesses to `files` are recorded."""
+        self.by_file: dict[str, list[Access]] = {file: [] for file in files}
         self.calls: list[ToolCall] = []
         self.written: list[str] = []
         """The agent's own words, its tool arguments included: one text a step."""
@@ -48,21 +49,21 @@ class Looks:
                 self.written.append("\n".join([step.text, *map(_arguments, step.tool_calls)]))
                 for call in step.tool_calls:
                     self.calls.append(call)
-                    for file, certain in self._reach(call):
-                        self.at[file].append(Look(call, number, len(self.written), certain))
+                    for file, certain in self._files_accessed(call):
+                        self.by_file[file].append(Access(call, number, len(self.written), certain))
 
     def wrote(self, text: str) -> bool:
-        return _holds(self._all_written, text)
+        return _contains_word(self._all_written, text)
 
     def saw(self, text: str) -> bool:
-        return any(_holds(call.result or "", text) for call in self.calls)
+        return any(_contains_word(call.result or "", text) for call in self.calls)
 
-    def singled_out(self, text: str) -> bool:
-        """It wrote the text, or got it in a result so short that it cannot have been passed over."""
-        return self.wrote(text) or _holds(self._short_results, text)
+    def noticed(self, text: str) -> bool:
+        """Whether the agent wrote the text, or got it in a result too short to overlook it."""
+        return self.wrote(text) or _contains_word(self._short_results, text)
 
-    def untouched(self, files: Iterable[str]) -> list[str]:
-        return [file for file in files if not self.at[file]]
+    def unread(self, files: Iterable[str]) -> list[str]:
+        return [file for file in files if not self.by_file[file]]
 
     @cached_property
     def _all_written(self) -> str:
@@ -72,43 +73,43 @@ class Looks:
     def _short_results(self) -> str:
         return "\n".join(c.result for c in self.calls if c.result and len(c.result) <= _SHORT_RESULT)
 
-    def _reach(self, call: ToolCall) -> Iterator[tuple[str, bool]]:
+    def _files_accessed(self, call: ToolCall) -> Iterator[tuple[str, bool]]:
         if call.name in ("write_file", "edit_file"):
             self._scripts += _arguments(call)
         if call.name in _READS_NOTHING or call.steps or call.result is None:
             return
         if call.name == "read_file":
-            path = _absolute(call.args.get("file_path"))
-            yield from ((f, True) for f in self.at if path == path_of(f) and not call.is_error)
+            path = normalize(str(call.args.get("file_path") or ""))
+            yield from ((f, True) for f in self.by_file if path == path_of(f) and not call.is_error)
         elif call.name == "grep":
-            yield from self._searched(call)
+            yield from self._files_searched(call)
         elif call.name == "execute":
-            yield from self._run_over(str(call.args.get("command")))
+            yield from self._files_used_by(str(call.args.get("command")))
         else:
             # The user's own tool, which may read anything.
-            yield from ((file, False) for file in self.at)
+            yield from ((file, False) for file in self.by_file)
 
-    def _searched(self, call: ToolCall) -> Iterator[tuple[str, bool]]:
-        root, glob = _absolute(call.args.get("path")), str(call.args.get("glob") or "*")
-        # That a file lacks a person's id is a finding. That it lacks the anchor says nothing of its records.
+    def _files_searched(self, call: ToolCall) -> Iterator[tuple[str, bool]]:
+        root, glob = normalize(str(call.args.get("path") or "")), str(call.args.get("glob") or "*")
+        # No match for a person's id tells the agent something about a file. No match for the anchor does not.
         for_anchor = any(anchor in str(call.args.get("pattern")) for anchor in self._anchors)
-        for file in () if call.is_error else self.at:
+        for file in () if call.is_error else self.by_file:
             path = path_of(file)
             if path == root or path in (call.result or ""):
                 yield file, True
             elif path.startswith(root.rstrip("/") + "/") and _may_match(file, glob) and not for_anchor:
                 yield file, False
 
-    def _run_over(self, command: str) -> Iterator[tuple[str, bool]]:
+    def _files_used_by(self, command: str) -> Iterator[tuple[str, bool]]:
         if _LISTING.fullmatch(command):
             return
         # Any file that the agent wrote may be a script that this command runs.
         code = f"{command}\n{self._scripts}"
         patterns = {word for word in _PATH.findall(code) if "*" in word or "?" in word}
         recursive = _RECURSIVE.search(code)
-        for file in self.at:
+        for file in self.by_file:
             name = posixpath.basename(file)
-            if _holds(command, name):
+            if _contains_word(command, name):
                 yield file, True
             elif (
                 recursive or posixpath.splitext(name)[0] in code or any(_may_match(file, p) for p in patterns)
@@ -120,10 +121,6 @@ def path_of(file: str) -> str:
     return f"{CORPUS_DIR}/{file}"
 
 
-def _absolute(path: object) -> str:
-    return posixpath.normpath("/" + str(path or "").lstrip("/"))
-
-
 def _may_match(file: str, pattern: str) -> bool:
     """Errs towards yes: folders are not compared, and braces may stand for anything."""
     return "{" in pattern or fnmatchcase(posixpath.basename(file), posixpath.basename(pattern))
@@ -133,5 +130,5 @@ def _arguments(call: ToolCall) -> str:
     return "\n".join(map(str, call.args.values()))
 
 
-def _holds(text: str, part: str) -> bool:
+def _contains_word(text: str, part: str) -> bool:
     return part in text and re.search(rf"(?<!\w){re.escape(part)}(?!\w)", text) is not None

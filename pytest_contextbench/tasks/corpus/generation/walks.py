@@ -1,6 +1,6 @@
-"""Random walks from person to person, each recorded as the chain of steps that retraces it.
+"""Random walks from person to person, each recorded as the chain of operations that reproduces it.
 
-Sets of people are only ever measured or sorted here. Their order differs between processes.
+The order of a set differs between processes, so sort any set of people before choosing from it.
 """
 
 from __future__ import annotations
@@ -10,9 +10,10 @@ from dataclasses import dataclass, replace
 from random import Random
 from typing import TypeVar
 
-from pytest_contextbench.tasks.corpus.generation.vocabulary import ANCHORS, FILTERS, LINKS, ORDERS, Filter
+from pytest_contextbench.tasks.corpus.generation.vocabulary import ANCHORS, FILTERS, LINKS, ORDERS
 from pytest_contextbench.tasks.corpus.plans import (
     Chain,
+    Filter,
     Find,
     Operation,
     Order,
@@ -27,35 +28,35 @@ from pytest_contextbench.tasks.corpus.tables import People, Tables
 
 T = TypeVar("T")
 
-# A smaller group is no search, and a larger one (a state, among thousands of people) is mere drudgery.
+# A smaller group is trivial to search. A larger one makes the question longer to answer, but no harder.
 GROUP_SIZES = range(4, 61)
 MAX_TIE_BREAKS = 2
 
 
 class DeadEndError(Exception):
-    """The walk cannot go on as asked. Another may."""
+    """This walk cannot be continued. The caller can try another."""
 
 
 @dataclass(frozen=True, slots=True)
-class Trail:
-    ops: Chain
+class Walk:
+    chain: Chain
     people: People
-    """Who is left."""
+    """The people that the operations leave."""
     visited: People
-    """Those whom a hop started from. A walk never ends on one, so it makes no difference whether a reader
-    counts a person among "those who share a city with" that person."""
+    """Everyone that a hop started from. A walk never ends on one of them, so the answer is the same
+    whether or not "those who share a city with X" includes X."""
     tables: frozenset[str] = frozenset()
-    """Those that this hop has used. It uses none twice: after "the same employer", "the best-paid job"
+    """The tables used since the last hop. None is used twice: after "the same employer", "the best-paid job"
     could mean a job with that employer or with any."""
     origin: People = frozenset()
-    """Whom this hop started from. The next never reaches them, or this one could be skipped."""
+    """The person that the last hop started from. If the next hop reached them, the last would be redundant."""
 
-    def then(self, op: Operation, people: People) -> Trail:
+    def then(self, op: Operation, people: People) -> Walk:
         used = self.tables | {table for table, _ in columns_of(op)}
-        return Trail((*self.ops, op), people, self.visited, used, self.origin)
+        return Walk((*self.chain, op), people, self.visited, used, self.origin)
 
 
-class Walker:
+class RandomWalker:
     """Each method raises DeadEndError if its random choice leads nowhere."""
 
     def __init__(self, tables: Tables, rng: Random) -> None:
@@ -68,7 +69,7 @@ class Walker:
             raise DeadEndError
         return self._rng.choice(listed)
 
-    def anchor(self, person: str | None = None) -> Trail:
+    def anchor(self, person: str | None = None) -> Walk:
         """Starts from a record that only one person has."""
         name, fields = self.any(ANCHORS)
         table = self._tables[name]
@@ -76,45 +77,44 @@ class Walker:
         where = tuple((field, record.fields[field]) for field in fields)
         if len(owners := table.owners(where)) > 1:
             raise DeadEndError
-        return Trail((Find(name, where),), owners, frozenset())
+        return Walk((Find(name, where),), owners, frozenset())
 
-    def hop(self, trail: Trail, avoiding: frozenset[str] = frozenset()) -> Trail:
-        """From one person to all who share something of which that person has only one."""
-        last = [op.column.table for op in trail.ops if isinstance(op, Same)][-1:]
+    def hop(self, walk: Walk, avoiding: frozenset[str] = frozenset()) -> Walk:
+        """From one person to all who share a value with them, in a column where they have only one."""
+        last = [op.column.table for op in walk.chain if isinstance(op, Same)][-1:]
         groups = []
         for column in LINKS:
             if column.table not in avoiding and column.table not in last:
                 table = self._tables[column.table]
-                values = table.values(trail.people, column.field)
+                values = table.values(walk.people, column.field)
                 if len(values) == 1 and len(group := table.index(column.field)[values[0]]) in GROUP_SIZES:
                     groups.append((column, group))
-        column, group = self.any((column, group) for column, group in groups if not group & trail.origin)
-        onward = Trail(trail.ops, group, trail.visited | trail.people, origin=trail.people)
+        column, group = self.any((column, group) for column, group in groups if not group & walk.origin)
+        onward = Walk(walk.chain, group, walk.visited | walk.people, origin=walk.people)
         return onward.then(Same(column), group)
 
-    def filter(self, trail: Trail, filters: Iterable[Filter], leaving: range) -> Trail:
+    def filter(self, walk: Walk, filters: Iterable[Filter], leaving: range) -> Walk:
         options = [
             (op, kept)
             for op in filters
-            if len(kept := trail.people & self._passing[op]) in leaving
-            and kept != trail.people
-            and columns_of(op)[0][0] not in trail.tables
+            if len(kept := walk.people & self._passing[op]) in leaving
+            and kept != walk.people
+            and columns_of(op)[0][0] not in walk.tables
         ]
-        return trail.then(*self.any(options))
+        return walk.then(*self.any(options))
 
-    def overlap(self, trail: Trail) -> Trail:
+    def overlap(self, walk: Walk) -> Walk:
         """Keeps those who are also in a second group, which has an anchor of its own."""
-        member = frozenset({self.any(sorted(trail.people - trail.visited))})
-        other = self.hop(Trail((), member, frozenset()), trail.tables)
-        anchor = self.anchor(self.any(sorted(other.people - trail.people - trail.visited)))
-        chain = (*anchor.ops, *other.ops)
-        narrowed = trail.then(Within(chain), trail.people & other.people)
-        return replace(narrowed, tables=trail.tables | other.tables)
+        member = frozenset({self.any(sorted(walk.people - walk.visited))})
+        other = self.hop(Walk((), member, frozenset()), walk.tables)
+        anchor = self.anchor(self.any(sorted(other.people - walk.people - walk.visited)))
+        narrowed = walk.then(Within((*anchor.chain, *other.chain)), walk.people & other.people)
+        return replace(narrowed, tables=walk.tables | other.tables)
 
-    def rank(self, trail: Trail, orders: Iterable[Order] = ORDERS) -> Trail:
+    def rank(self, walk: Walk, orders: Iterable[Order] = ORDERS) -> Walk:
         """Picks one person, with as many tie-breaks as that takes."""
         by: list[Order] = []
-        used, leaders = set(trail.tables), trail.people
+        used, leaders = set(walk.tables), walk.people
         while len(leaders) > 1 and len(by) <= MAX_TIE_BREAKS:
             order = self.any(o for o in (ORDERS if by else orders) if o.measure.table not in used)
             ahead = self.leaders(leaders, order, all_scored=bool(by))
@@ -123,12 +123,12 @@ class Walker:
             by.append(order)
             used.add(order.measure.table)
             leaders = ahead
-        if not by or len(leaders) != 1 or leaders & trail.visited:
+        if not by or len(leaders) != 1 or leaders & walk.visited:
             raise DeadEndError
-        return trail.then(Rank(tuple(by)), leaders)
+        return walk.then(Rank(tuple(by)), leaders)
 
     def leaders(self, people: People, order: Order, *, all_scored: bool, top: int = 1) -> People:
-        """`all_scored` is for tie-breaks, whose words do not say how someone with no such record fares."""
+        """The first `top` by the order. Tie-breaks set `all_scored`, as their wording ignores missing values."""
         measured = ((person, self._tables.measure(order.measure, person)) for person in people)
         scores = {person: score for person, score in measured if score is not None}
         if len(scores) <= top or (all_scored and len(scores) < len(people)):

@@ -1,4 +1,4 @@
-"""Decides, with the solver alone, whether a drafted plan makes a fair question."""
+"""Decides, with the solver alone, whether a sampled plan makes a fair question."""
 
 from __future__ import annotations
 
@@ -6,14 +6,13 @@ from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from itertools import pairwise
 
+from pytest_contextbench.tasks.corpus.mutations import mutations, spliced
 from pytest_contextbench.tasks.corpus.outcomes import Outcome, all_hops
 from pytest_contextbench.tasks.corpus.plans import (
     Chain,
     Compare,
+    Filter,
     Find,
-    Has,
-    Keep,
-    Lacks,
     Plan,
     Rank,
     Same,
@@ -24,7 +23,7 @@ from pytest_contextbench.tasks.corpus.solver import solve_all
 from pytest_contextbench.tasks.corpus.tables import People, Tables
 
 
-def sole_outcome(plan: Plan, tables: Tables) -> Outcome | None:
+def unique_outcome(plan: Plan, tables: Tables) -> Outcome | None:
     """None unless the plan gives one name or a total above 0, with no choice of reading on the way."""
     outcome, *others = solve_all(plan, tables)
     if others or outcome.choices or not (outcome.total or len(outcome.names) == 1):
@@ -33,8 +32,8 @@ def sole_outcome(plan: Plan, tables: Tables) -> Outcome | None:
 
 
 def every_part_matters(plan: Plan, key: str, tables: Tables) -> bool:
-    """Whoever skips a filter misses the key. Whoever skips an order can do no better than guess."""
-    for chain, may_guess in _with_a_part_left_out(plan.chain):
+    """Whether dropping any filter loses the key, and dropping any order leaves it to a guess at best."""
+    for chain, may_guess in mutations(plan.chain, _ablations):
         answers = {outcome.answer for outcome in solve_all(replace(plan, chain=chain), tables)}
         if answers == {key} or (key in answers and not may_guess):
             return False
@@ -42,7 +41,7 @@ def every_part_matters(plan: Plan, key: str, tables: Tables) -> bool:
 
 
 def _every_hop_matters(chain: Chain, tables: Tables) -> bool:
-    """Chains tend to merge. One that ends in the same place without a hop is not as deep as it looks."""
+    """False if the chain reaches the same people with a hop left out, which is common in long chains."""
 
     def ends(ops: Chain) -> set[People]:
         return {outcome.people for outcome in solve_all(Plan(ops), tables)}
@@ -52,23 +51,17 @@ def _every_hop_matters(chain: Chain, tables: Tables) -> bool:
     return all(ends(chain[:hop] + chain[onward:]) != whole for hop, onward in pairwise(hops))
 
 
-def _with_a_part_left_out(chain: Chain) -> Iterator[tuple[Chain, bool]]:
-    for index, op in enumerate(chain):
-        before, after = chain[:index], chain[index + 1 :]
-        if isinstance(op, Has | Lacks | Keep | Within):
-            yield (*before, *after), False
-        elif isinstance(op, Rank):
-            for n in range(len(op.by)):
-                if others := op.by[:n] + op.by[n + 1 :]:
-                    yield (*before, replace(op, by=others), *after), True
-        elif isinstance(op, Compare):
-            for n, side in enumerate(op.chains):
-                for shorter, may_guess in _with_a_part_left_out(side):
-                    sides = (*op.chains[:n], shorter, *op.chains[n + 1 :])
-                    yield (*before, replace(op, chains=sides), *after), may_guess
+def _ablations(chain: Chain, index: int) -> Iterator[tuple[Chain, bool]]:
+    """The chain without this filter or without one order of this ranking, and whether it was an order."""
+    op = chain[index]
+    if isinstance(op, Filter):
+        yield spliced(chain, index), False
+    elif isinstance(op, Rank) and len(op.by) > 1:
+        for n in range(len(op.by)):
+            yield spliced(chain, index, replace(op, by=spliced(op.by, n))), True
 
 
-def substance(plan: Plan, outcome: Outcome) -> Hashable:
+def duplicate_key(plan: Plan, outcome: Outcome) -> Hashable:
     """Equal for two plans that ask the same of the same groups, from whichever anchors."""
     parts: set[Hashable] = set(plan.total)
     for hop in all_hops(outcome.trace):
@@ -87,7 +80,7 @@ def difficulty(plan: Plan) -> str:
 
 
 def _depth(chain: Chain) -> int:
-    """The longest run of steps in which each needs the one before."""
+    """The longest run of operations in which each needs the one before."""
     depth = 0
     for op in chain:
         depth = 1 + max([depth, *map(_depth, chains_of(op))])
