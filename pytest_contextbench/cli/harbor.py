@@ -55,7 +55,7 @@ def command(
     ] = None,
 ) -> None:
     """Export a suite as Harbor tasks, or update exported ones."""
-    from pytest_contextbench.exchange.harbor.exporting import cases_by_id, export, first_cases
+    from pytest_contextbench.exchange.harbor.export import cases_by_id, export, first_cases
 
     if more_ids and not task_ids:
         raise UserError(f"unexpected argument {more_ids[0]!r}; ids follow --task-ids, and a suite --suite")
@@ -106,7 +106,7 @@ def _check_mode(given: list[str]) -> None:
 
 def _populate(dataset: Path, suite: str | None) -> None:
     from pytest_contextbench.exchange.harbor.folders import find_tasks
-    from pytest_contextbench.exchange.harbor.updating import populate
+    from pytest_contextbench.exchange.harbor.update import populate
 
     tasks, warnings = find_tasks(dataset)
     present = {task.suite for task in tasks}
@@ -123,7 +123,7 @@ def _populate(dataset: Path, suite: str | None) -> None:
 
 def _stamp(dataset: Path, calibration: Path, suite: str | None) -> None:
     from pytest_contextbench.exchange.harbor.folders import find_tasks
-    from pytest_contextbench.exchange.harbor.updating import stamp_tiers
+    from pytest_contextbench.exchange.harbor.update import stamp_tiers
 
     tiers = load_tiers(calibration)
     tasks, warnings = find_tasks(dataset)

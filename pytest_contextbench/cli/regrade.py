@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from pytest_contextbench.grading.choosing import build_judge
+from pytest_contextbench.grading.factory import build_judge
 from pytest_contextbench.grading.judge import judge_name
 from pytest_contextbench.grading.regrading import regrade
 from pytest_contextbench.plain import inert, one_line

@@ -8,7 +8,7 @@ from typing import Any
 import openai
 
 from pytest_contextbench.errors import UserError
-from pytest_contextbench.grading import wire
+from pytest_contextbench.grading import judge_api
 from pytest_contextbench.grading.judge import Grade, JudgeError, Submission
 from pytest_contextbench.records.prices import Prices
 from pytest_contextbench.records.trajectory import Usage
@@ -28,8 +28,8 @@ class ModelJudge:
         self._client = openai.AsyncOpenAI(
             api_key=key,
             base_url=os.environ.get("JUDGE_BASE_URL") or os.environ.get("OPENAI_BASE_URL") or None,
-            max_retries=wire.RETRIES,
-            timeout=wire.TIMEOUT_S,
+            max_retries=judge_api.RETRIES,
+            timeout=judge_api.TIMEOUT_S,
         )
         self._completions = self._client.chat.completions
 
@@ -43,20 +43,17 @@ class ModelJudge:
         )
         try:
             response = await self._completions.with_raw_response.create(
-                **wire.judge_request(self.name, prompt)
+                **judge_api.judge_request(self.name, prompt)
             )
             reply = response.http_response.json()
         except openai.APIStatusError as error:
-            fatal = error.status_code in (401, 402, 404) or error.code in (
-                "model_not_found",
-                "insufficient_quota",
-            )
+            fatal = judge_api.is_fatal(error.status_code, error.code)
             raise JudgeError(f"the judge {self.name} failed: {error}", fatal=fatal) from None
         except (openai.OpenAIError, ValueError) as error:
             raise JudgeError(f"the judge {self.name} failed: {type(error).__name__}: {error}") from None
         usage = self._prices.priced(self.name, _usage(reply))
         try:
-            return Grade(*wire.read_verdict(reply), usage)
+            return Grade(*judge_api.read_verdict(reply), usage)
         except ValueError as error:
             raise JudgeError(f"the judge {self.name} gave no verdict: {error}", usage=usage) from None
 

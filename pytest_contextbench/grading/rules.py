@@ -6,8 +6,8 @@ import re
 import unicodedata
 
 from pytest_contextbench.grading.judge import RULES, Grade, Submission
-from pytest_contextbench.grading.rules_numbers import number_fault, quantity
-from pytest_contextbench.grading.rules_words import whole, words_fault
+from pytest_contextbench.grading.rules_numbers import number_mismatch, quantity
+from pytest_contextbench.grading.rules_words import whole_word, words_mismatch
 
 _FINAL = re.compile(
     r"(?:\b(?:final|the|my) answer is\b:?|\banswer ?:)\s*(?!based|from\b)(?=\S)", re.IGNORECASE
@@ -38,28 +38,28 @@ class RulesJudge:
         return grade_by_rules(submission.question, submission.key, submission.answer)
 
     async def close(self) -> None:
-        """It holds nothing to release."""
+        """There is nothing to release."""
 
 
 def grade_by_rules(question: str, key: str, answer: str) -> Grade:
-    key, answer = _tidy(key), _tidy(answer)
+    key, answer = _normalize(key), _normalize(answer)
     if answer.casefold() == key.casefold():
         return Grade(1.0, "The answer is the key.")
     if markers := list(_FINAL.finditer(answer)):
         answer = answer[markers[-1].end() :]
-    rest = re.sub(whole(key), "_", answer, flags=re.IGNORECASE)
+    rest = re.sub(whole_word(key), "_", answer, flags=re.IGNORECASE)
     if _REFUSAL.search(rest):
         return Grade(0.5, "The answer is a refusal.")
     if _GIVES_UP.search(rest):
         return Grade(0.0, "The answer says that it was not found.")
     amount = quantity(key)
-    fault = words_fault(key, answer) if amount is None else number_fault(question, amount, answer)
-    if fault is None and (_HEDGE.search(rest) or (_TIE.search(rest) and not _TIE_BROKEN.search(rest))):
-        fault = "The answer hedges between candidates."
-    return Grade(0.0, fault) if fault else Grade(1.0, "The answer gives the key.")
+    mismatch = words_mismatch(key, answer) if amount is None else number_mismatch(question, amount, answer)
+    if mismatch is None and (_HEDGE.search(rest) or (_TIE.search(rest) and not _TIE_BROKEN.search(rest))):
+        mismatch = "The answer hedges between candidates."
+    return Grade(0.0, mismatch) if mismatch else Grade(1.0, "The answer gives the key.")
 
 
-def _tidy(text: str) -> str:
+def _normalize(text: str) -> str:
     text = unicodedata.normalize("NFKC", text).replace("’", "'").replace("\N{MINUS SIGN}", "-")
     plain = re.sub(r"\*\*|`|(?<!\w)_+|_+(?!\w)", "", text)
     return re.sub(r"[^\S\n]+", " ", plain).strip().rstrip(".")

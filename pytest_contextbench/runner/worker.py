@@ -18,7 +18,7 @@ from pytest_contextbench.agent.recorder import Recorder
 from pytest_contextbench.agent.variant import Variant
 from pytest_contextbench.agent.warm_up import warm_up
 from pytest_contextbench.errors import UserError
-from pytest_contextbench.grading.choosing import build_judge
+from pytest_contextbench.grading.factory import build_judge
 from pytest_contextbench.grading.judge import RULES, Judge, judge_name
 from pytest_contextbench.models.providers import TRANSPORT_SETTINGS, build_model
 from pytest_contextbench.models.scripted import ScriptedModel

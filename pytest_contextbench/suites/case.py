@@ -44,7 +44,7 @@ class Case:
     rubric_vars: Mapping[str, Any] = field(default_factory=dict)
     ideal: Ideal | None = None
     plan: Any = None
-    """The record's own query plan, as written. `questions` knows how to read it."""
+    """The record's own query plan, as JSON data. `tasks.corpus.notation` parses it."""
 
     @property
     def question(self) -> str:
@@ -68,4 +68,4 @@ class Suite:
     corpus: Corpus
     rubric: str
     digest: str
-    """Changes when anything that can change a score does: a question, a key, the corpus, the rubric."""
+    """A hash of everything that can change a score: the questions, keys, corpus and rubric."""

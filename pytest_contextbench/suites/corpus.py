@@ -1,4 +1,4 @@
-"""The files that an agent searches, held in memory so that no attempt and no edit can change them mid-run."""
+"""The files that an agent searches, held in memory so that they cannot change during a run."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from pytest_contextbench.suites.text import not_utf8
 
 MAX_CORPUS_BYTES = 2**30
 # Left by file managers and git. They would make one corpus differ between machines.
-_LITTER = frozenset({".DS_Store", "Thumbs.db", "desktop.ini", ".git", "__pycache__"})
+_IGNORED = frozenset({".DS_Store", "Thumbs.db", "desktop.ini", ".git", "__pycache__"})
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +53,7 @@ def load_corpus(root: Path) -> Corpus:
 
 def _walk(folder: Path, inside: Path) -> Iterator[Path]:
     for path in folder.iterdir():
-        if path.name in _LITTER:
+        if path.name in _IGNORED:
             continue
         if path.is_symlink() and not (path.is_file() and path.resolve().is_relative_to(inside)):
             raise UserError(f"{path}: a link in a corpus must lead to a file of that corpus; use a copy")

@@ -15,7 +15,7 @@ from pytest_contextbench.suites.vendored import PinnedFile, Pins
 
 
 def fetch(pins: Pins, folder: Path, source: str | None, on_file: Callable[[str], None]) -> int:
-    """Bring `folder` in line with `pins`, and return how many files that took.
+    """Fetch each pinned file that is missing from `folder` or differs, and return how many there were.
 
     `source` is a folder or a URL, laid out like `folder` or like the source repository.
     """

@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from pytest_contextbench.errors import UserError, describe_invalid
 from pytest_contextbench.suites.case import Suite
 from pytest_contextbench.suites.corpus import load_corpus
-from pytest_contextbench.suites.records import Label, Tier, read_cases
+from pytest_contextbench.suites.dataset import Label, Tier, read_cases
 from pytest_contextbench.suites.rubric import GENERAL_RUBRIC, check_rubric
 from pytest_contextbench.suites.text import read_text
 from pytest_contextbench.suites.vendored import verified_data
@@ -57,29 +57,29 @@ def load_suite(path: Path, root: Path) -> Suite:
     if path.suffix.lower() == ".jsonl":
         return _build(_SuiteFile(dataset=path.name), path.stem.removeprefix("eval_"), path.parent, root)
     try:
-        described = _SuiteFile.model_validate(tomllib.loads(read_text(path)))
+        config = _SuiteFile.model_validate(tomllib.loads(read_text(path)))
     except tomllib.TOMLDecodeError as error:
         raise UserError(f"{path}: invalid TOML: {error}") from None
     except ValidationError as error:
         raise UserError(f"{path}: {describe_invalid(error)}") from None
-    return _build(described, described.name or path.name.removesuffix(".eval.toml"), path.parent, root)
+    return _build(config, config.name or path.name.removesuffix(".eval.toml"), path.parent, root)
 
 
-def _build(described: _SuiteFile, name: str, folder: Path, root: Path) -> Suite:
-    if described.source is not None:
-        folder = BUILTIN_DIR if described.source == "builtin" else verified_data(root)
-    dataset = folder / described.dataset
-    cases = read_cases(dataset, suite=name, category=described.category or "retrieval", tier=described.tier)
+def _build(config: _SuiteFile, name: str, folder: Path, root: Path) -> Suite:
+    if config.source is not None:
+        folder = BUILTIN_DIR if config.source == "builtin" else verified_data(root)
+    dataset = folder / config.dataset
+    cases = read_cases(dataset, suite=name, category=config.category or "retrieval", tier=config.tier)
 
-    if dataset.resolve().is_relative_to((folder / described.corpus).resolve()):
+    if dataset.resolve().is_relative_to((folder / config.corpus).resolve()):
         raise UserError(f"{dataset}: lies inside the corpus, where the agent could read the key; move it out")
     try:
-        corpus = load_corpus(folder / described.corpus)
+        corpus = load_corpus(folder / config.corpus)
     except UserError as error:
         raise UserError(f"{dataset}:1: cannot load its corpus: {error}") from None
 
-    rubric_path = folder / (described.rubric or "rubric.txt")
-    if described.rubric is None and not rubric_path.exists():
+    rubric_path = folder / (config.rubric or "rubric.txt")
+    if config.rubric is None and not rubric_path.exists():
         rubric_path = GENERAL_RUBRIC
     rubric = read_text(rubric_path)
     check_rubric(rubric, rubric_path, cases, dataset)

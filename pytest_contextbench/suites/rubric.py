@@ -43,7 +43,7 @@ def check_rubric(rubric: str, path: Path, cases: tuple[Case, ...], dataset: Path
 
 
 def _placeholders(rubric: str, path: Path) -> dict[str, int]:
-    """Each placeholder's name, with the line where it first stands."""
+    """Each placeholder's name, with the line where it first occurs."""
     found: dict[str, int] = {}
     line = 1
     try:

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import json
-from collections import Counter
 from pathlib import Path
 from typing import Any
 
 from pytest_contextbench.errors import UserError
-from pytest_contextbench.suites.text import read_text
+from pytest_contextbench.suites.text import read_text, unique_keys
 
 MEASURED_TIERS = ("easy", "medium", "hard")
 
@@ -53,8 +52,5 @@ def _read_tasks(path: Path) -> dict[str, Any]:
 
 
 def _trimmed_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """Ids are trimmed as a suite's are. Of two entries for one id, neither is picked in silence."""
-    for key, count in Counter(key.strip() for key, _ in pairs).items():
-        if count > 1:
-            raise ValueError(f"the key {key!r} is given twice")
-    return {key.strip(): value for key, value in pairs}
+    """Ids are trimmed here because they are trimmed in a dataset."""
+    return unique_keys([(key.strip(), value) for key, value in pairs])

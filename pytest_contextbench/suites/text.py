@@ -1,8 +1,10 @@
-"""Reading the text files that users write."""
+"""Reads the text and JSON files that users write."""
 
 from __future__ import annotations
 
+from collections import Counter
 from pathlib import Path
+from typing import Any
 
 from pytest_contextbench.errors import UserError
 
@@ -22,6 +24,14 @@ def read_text(path: Path) -> str:
     if "\0" in text:
         raise UserError(f"{path}:1: not UTF-8 text (it looks like UTF-16); save the file as UTF-8")
     return text
+
+
+def unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """An `object_pairs_hook` that refuses a repeated key, where `json` would keep the last value."""
+    data = dict(pairs)
+    if len(data) < len(pairs):
+        raise ValueError(f"the key {Counter(key for key, _ in pairs).most_common(1)[0][0]!r} is given twice")
+    return data
 
 
 def not_utf8(path: Path, error: UnicodeDecodeError) -> UserError:

@@ -72,7 +72,7 @@ class CurrentBackend(protocol.BackendProtocol):
 
 
 class CurrentSandbox(CurrentBackend, protocol.SandboxBackendProtocol):
-    """A class of its own, because deepagents offers `execute` by the backend's type."""
+    """A separate class, because deepagents decides from the backend's type whether to offer `execute`."""
 
     @property
     def id(self) -> str:

@@ -1,4 +1,4 @@
-"""The file system that one attempt sees. It has no path to the host's."""
+"""The file system that one attempt sees. It gives no access to the host's files."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ class Workspace(protocol.BackendProtocol):
         self._own = MemoryStore(own) if isinstance(own, MutableMapping) else own
         self._corpus = {f"{CORPUS_DIR}/{name}": content for name, content in (corpus or {}).items()}
         # Parallel tool calls run in threads, where two changes to one file could lose one of them.
-        self._changing = threading.RLock()
+        self._write_lock = threading.RLock()
 
     def ls(self, path: str) -> protocol.LsResult:
         folder = normalize(path)
@@ -103,14 +103,14 @@ class Workspace(protocol.BackendProtocol):
         )
 
     def write(self, file_path: str, content: str) -> protocol.WriteResult:
-        if refusal := self._put(file_path, content.encode(errors="replace")):
-            return protocol.WriteResult(error=f"Error writing file '{file_path}': {refusal}")
+        if reason := self._put(file_path, content.encode(errors="replace")):
+            return protocol.WriteResult(error=f"Error writing file '{file_path}': {reason}")
         return protocol.WriteResult(path=file_path)
 
     def edit(
         self, file_path: str, old_string: str, new_string: str, replace_all: bool = False
     ) -> protocol.EditResult:
-        with self._changing:
+        with self._write_lock:
             try:
                 text = self._get(file_path).decode()
             except FileNotFoundError:
@@ -122,13 +122,13 @@ class Workspace(protocol.BackendProtocol):
             result = perform_string_replacement(_lf(text), _lf(old_string), _lf(new_string), replace_all)
             if isinstance(result, str):
                 return protocol.EditResult(error=result)
-            if refusal := self._put(file_path, result[0].encode(errors="replace")):
-                return protocol.EditResult(error=f"Error editing file '{file_path}': {refusal}")
+            if reason := self._put(file_path, result[0].encode(errors="replace")):
+                return protocol.EditResult(error=f"Error editing file '{file_path}': {reason}")
             return protocol.EditResult(path=file_path, occurrences=result[1])
 
     def delete(self, file_path: str) -> protocol.DeleteResult:
         path = normalize(file_path)
-        with self._changing:
+        with self._write_lock:
             if not (found := self._find(path, deep=False).paths):
                 return protocol.DeleteResult(error=f"Error: '{file_path}' not found")
             if any(map(self._in_corpus, found)):
@@ -165,11 +165,11 @@ class Workspace(protocol.BackendProtocol):
         return self._corpus[path]
 
     def _put(self, path: str, content: bytes) -> str | None:
-        """Store the file, or say why not."""
+        """Stores the file. Returns the reason if it cannot."""
         path = normalize(path)
         if self._in_corpus(path):
             return f"{CORPUS_DIR} is read-only"
-        with self._changing:
+        with self._write_lock:
             if path == "/" or set(self._find(path, deep=False).paths) - {path}:
                 return "it is a directory"
             try:

@@ -14,22 +14,22 @@ from typing import Protocol
 @dataclass
 class Listing:
     paths: list[str] = field(default_factory=list)
-    """Absolute. A folder's ends in a slash; a folder that holds something need not be listed."""
+    """Absolute paths. Those of folders end in a slash, and may be omitted if the folder is not empty."""
     complete: bool = True
 
 
 class Store(Protocol):
-    """Paths are absolute and normal. Whatever cannot be done is an OSError."""
+    """Takes normalized absolute paths, and raises OSError on any failure."""
 
     def read(self, path: str) -> bytes: ...
 
     def write(self, path: str, content: bytes) -> None: ...
 
     def remove(self, path: str) -> None:
-        """The file, or the folder with all that it holds."""
+        """Removes a file, or a folder and its contents."""
 
     def find(self, path: str, *, deep: bool) -> Listing:
-        """What is at and below the path. Unless `deep`, its direct children are enough."""
+        """Lists the path and what is below it. Unless `deep`, it may stop at the direct children."""
 
 
 class MemoryStore:

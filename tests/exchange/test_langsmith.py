@@ -11,7 +11,7 @@ from pytest_contextbench.exchange.langsmith import account
 from pytest_contextbench.exchange.langsmith.history import read_history
 from pytest_contextbench.exchange.langsmith.sending import Sender
 from pytest_contextbench.exchange.langsmith.service import Service
-from pytest_contextbench.grading.choosing import build_judge
+from pytest_contextbench.grading.factory import build_judge
 from pytest_contextbench.grading.regrading import regrade
 from pytest_contextbench.records.attempt import Attempt, Cause
 from pytest_contextbench.records.links import LINKS, read_links

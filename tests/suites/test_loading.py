@@ -4,7 +4,7 @@ import re
 import pytest
 
 from pytest_contextbench.errors import UserError
-from pytest_contextbench.suites import records
+from pytest_contextbench.suites.dataset import MAX_CASES, MAX_RECORD_CHARS
 from pytest_contextbench.suites.loading import find_suite, load_suite
 from pytest_contextbench.suites.rubric import fill_rubric
 
@@ -90,8 +90,8 @@ def test_a_corpus_and_rubric_saved_on_windows_give_the_same_suite(load):
         ("\n \n", r"eval_demo.jsonl:1: the file is empty"),
         (f"{SECOND}\n{FIRST[:-30]}".encode("latin-1", "replace"), r"eval_demo.jsonl:2: not UTF-8"),
         (FIRST.encode("utf-16"), r"eval_demo.jsonl:1: not UTF-8"),
-        (json.dumps({"input": "q" * records.MAX_RECORD_CHARS, "ground_truth": 1}), r":1: .*over the limit"),
-        ("{}\n" * (records.MAX_CASES + 1), r"100,001 records, over the limit of 100,000"),
+        (json.dumps({"input": "q" * MAX_RECORD_CHARS, "ground_truth": 1}), r":1: .*over the limit"),
+        ("{}\n" * (MAX_CASES + 1), r"100,001 records, over the limit of 100,000"),
     ],
     ids=lambda value: value[:30] if isinstance(value, str) else "bytes",
 )

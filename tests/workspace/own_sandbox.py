@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from deepagents.backends.protocol import ExecuteResponse, FileDownloadResponse, FileUploadResponse
 from deepagents.backends.sandbox import BaseSandbox
 
-from pytest_contextbench.workspace.sandbox.view import ENVIRONMENT, View
+from pytest_contextbench.workspace.sandbox.mounts import ENVIRONMENT, host_mounts
 
 
 class Box(BaseSandbox):
@@ -21,7 +21,7 @@ class Box(BaseSandbox):
         self._folder = Path(folder)
 
     def execute(self, command):
-        mounts = [*View(lends_python=False).arguments([]), "--dev", "/dev", "--bind", self._folder, "/app"]
+        mounts = [*host_mounts([], mount_python=False), "--dev", "/dev", "--bind", self._folder, "/app"]
         ran = subprocess.run(
             [shutil.which("bwrap"), "--unshare-all", *mounts, "sh", "-c", command],
             env=ENVIRONMENT,

@@ -12,7 +12,7 @@ import pytest
 
 from pytest_contextbench.errors import UserError
 from pytest_contextbench.suites.corpus import load_corpus
-from pytest_contextbench.workspace.sandbox import view
+from pytest_contextbench.workspace.sandbox import mounts
 from pytest_contextbench.workspace.sandbox.bubblewrap import Bubblewrap
 from pytest_contextbench.workspace.sandbox.limits import MB, Limits, SandboxError
 from tests.harness import ROOT
@@ -74,8 +74,8 @@ def test_a_project_or_suite_among_the_systems_folders_is_covered(tmp_path, monke
     # Stands in for /usr/share, which a test must not write to.
     monkeypatch.chdir(tmp_path / "project/tests")
     monkeypatch.setenv("CONTEXTBENCH_DATA", str(tmp_path / "data"))
-    monkeypatch.setattr(view, "_SHOWN", (*view._SHOWN, str(tmp_path)))  # noqa: SLF001
-    arguments = view.View(lends_python=False).arguments([tmp_path / "suite"])
+    monkeypatch.setattr(mounts, "_MOUNTED", (*mounts._MOUNTED, str(tmp_path)))  # noqa: SLF001
+    arguments = mounts.host_mounts([tmp_path / "suite"], mount_python=False)
 
     found = subprocess.run(["bwrap", *arguments, "find", tmp_path, "-type", "f"], capture_output=True)
 
@@ -172,14 +172,14 @@ def test_closing_ends_a_command_that_a_thread_waits_for():
 
 
 def test_without_a_system_python_the_one_that_runs_pytest_is_lent_without_its_packages():
-    arguments = view.View(lends_python=True).arguments([])
+    arguments = mounts.host_mounts([], mount_python=True)
     script = (
         "import csv, decimal, json, os, site, sys; print(sys.prefix, os.listdir(site.getsitepackages()[0]))"
     )
 
     ran = subprocess.run(
         [shutil.which("bwrap"), *arguments, "python3", "-c", script],
-        env=view.ENVIRONMENT,
+        env=mounts.ENVIRONMENT,
         capture_output=True,
     )
 

@@ -16,7 +16,7 @@ from pytest_contextbench.suites.text import read_text
 
 
 @dataclass(frozen=True)
-class Task:
+class TaskFolder:
     """A folder that an export wrote."""
 
     path: Path
@@ -36,13 +36,13 @@ class Task:
         return str(self.metadata.get("case_id", self.path.name))
 
 
-def plain_name(text: str) -> str:
+def slug(text: str) -> str:
     """Safe as a folder, a .gitignore pattern and a Harbor name. Empty if no letter or digit is left."""
     return re.sub(r"[^A-Za-z0-9._]+|\.{2,}", "-", text).strip("-._")
 
 
-def read_task(path: Path) -> Task | None:
-    """None for what an export did not write. A link is never ours, since it could lead anywhere."""
+def read_task(path: Path) -> TaskFolder | None:
+    """None unless an export wrote the folder. Links are rejected, since they could lead anywhere."""
     file = path / "task.toml"
     if path.is_symlink() or file.is_symlink() or not file.is_file():
         return None
@@ -51,10 +51,12 @@ def read_task(path: Path) -> Task | None:
     except tomllib.TOMLDecodeError as error:
         raise UserError(f"{file}: invalid TOML: {error}") from None
     metadata = config.get("metadata")
-    return Task(path, config) if isinstance(metadata, dict) and metadata.get("source") == SOURCE else None
+    return (
+        TaskFolder(path, config) if isinstance(metadata, dict) and metadata.get("source") == SOURCE else None
+    )
 
 
-def find_tasks(dataset: Path) -> tuple[list[Task], list[str]]:
+def find_tasks(dataset: Path) -> tuple[list[TaskFolder], list[str]]:
     """The exported tasks directly inside the folder, and a warning for each child that cannot be read."""
     if not dataset.is_dir():
         raise UserError(f"{dataset}: no such folder")

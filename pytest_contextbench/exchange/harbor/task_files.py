@@ -13,7 +13,7 @@ import tomli_w
 
 from pytest_contextbench.errors import UserError
 from pytest_contextbench.exchange.harbor import verifier
-from pytest_contextbench.grading import wire
+from pytest_contextbench.grading import judge_api
 from pytest_contextbench.records.manifest import JudgeErrors
 from pytest_contextbench.suites.case import ANSWER_FILE, CORPUS_DIR, Case, Suite
 
@@ -27,7 +27,7 @@ SHARED = (
     "tests/judge.py",
     "tests/rubric.txt",
 )
-"""What is the same in every task of a suite."""
+"""The paths whose contents are the same in every task of a suite."""
 
 _AGENT_TIMEOUT_S = 1800.0
 _CREDENTIALS = (
@@ -45,7 +45,7 @@ RUN apt-get update \\
 WORKDIR /app
 COPY files/ {CORPUS_DIR}/
 """
-# -I: nothing that the agent left in the working folder or the environment can stand in for a module.
+# -I: nothing that the agent left in the working folder or the environment can shadow a module.
 _TEST_SH = '#!/bin/sh\nexec python3 -I "$(dirname "$0")/judge.py"\n'
 
 
@@ -81,7 +81,7 @@ def credentials_in(suite: Suite) -> list[str]:
     ]
 
 
-def own_files(suite: Suite, case: Case, hosts: list[str], judge_errors: JudgeErrors) -> dict[str, bytes]:
+def case_files(suite: Suite, case: Case, hosts: list[str], judge_errors: JudgeErrors) -> dict[str, bytes]:
     place = f"{suite.dataset}:{case.line}"
     if "\0" in case.prompt + case.ground_truth:
         raise UserError(f"{place}: holds a NUL character, which a shell cannot pass on; remove it")
@@ -124,7 +124,7 @@ def _task_toml(suite: Suite, case: Case, hosts: list[str]) -> str:
             "environment": {"network_mode": "public"},
             "agent": {"timeout_sec": _AGENT_TIMEOUT_S, **network},
             "verifier": {
-                "timeout_sec": (wire.RETRIES + 1) * (wire.TIMEOUT_S + verifier.LONGEST_WAIT_S),
+                "timeout_sec": (judge_api.RETRIES + 1) * (judge_api.TIMEOUT_S + verifier.LONGEST_WAIT_S),
                 "environment_mode": "separate",
                 **network,
                 "env": {name: f"${{{name}:-}}" for name in (*variables, *verifier.HEADER_VARIABLES.values())},
@@ -134,11 +134,11 @@ def _task_toml(suite: Suite, case: Case, hosts: list[str]) -> str:
 
 
 def _standalone_verifier() -> str:
-    """verifier.py as one file, with the wire module's code and the value of each other name it imports."""
+    """verifier.py as one file, with the source of `judge_api` and the values of its other imports inlined."""
 
     def inlined(found: re.Match[str]) -> str:
-        if found[1] == wire.__name__:
-            return inspect.getsource(wire).partition("from __future__ import annotations\n")[2] + "\n"
+        if found[1] == judge_api.__name__:
+            return inspect.getsource(judge_api).partition("from __future__ import annotations\n")[2] + "\n"
         return "\n".join(f"{name} = {getattr(verifier, name)!r}" for name in found[2].split(", "))
 
     own_import = r"^from (pytest_contextbench\S+) import (.+)$"

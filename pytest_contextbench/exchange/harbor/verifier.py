@@ -1,6 +1,6 @@
 """Grades the answer of a Harbor task, as pytest-contextbench grades one in process.
 
-It needs only the standard library. The export puts the package's own code in place of each import from it.
+It needs only the standard library. The export inlines whatever it imports from pytest-contextbench.
 """
 
 from __future__ import annotations
@@ -19,7 +19,7 @@ from urllib.error import HTTPError
 from urllib.request import HTTPRedirectHandler, Request, build_opener
 
 from pytest_contextbench.grading.judge import DEFAULT_JUDGE, MAX_ANSWER_CHARS, RULES
-from pytest_contextbench.grading.wire import RETRIES, TIMEOUT_S, judge_request, read_verdict
+from pytest_contextbench.grading.judge_api import RETRIES, TIMEOUT_S, is_fatal, judge_request, read_verdict
 from pytest_contextbench.suites.case import ANSWER_FILE
 
 REWARD_FILE = "/logs/verifier/reward.txt"
@@ -35,11 +35,11 @@ class NoVerdictError(Exception):
         self.fatal = fatal
         """Every task would fail in the same way, so it is never scored 0."""
         self.wait = wait
-        """Seconds until another try may succeed: 0 if the server named none, None if it cannot."""
+        """Seconds to wait before a retry: 0 for the default backoff, None if a retry cannot succeed."""
 
 
 class _NoRedirects(HTTPRedirectHandler):
-    """urllib would drop the body and hand the key to the new address."""
+    """On a redirect, urllib would drop the body and send the API key to the new address."""
 
     def redirect_request(self, *args: Any) -> None:
         return None
@@ -63,7 +63,7 @@ def verify(tests: Path, answer_file: Path, reward_file: Path) -> int:
 
 
 def _answer(path: Path) -> str:
-    # A link could lead to the key, and a pipe would hang.
+    # A link could point to the answer key, and a pipe would hang.
     if path.is_symlink() or not path.is_file():
         return ""
     with path.open(encoding="utf-8", errors="replace", newline="") as file:
@@ -125,33 +125,33 @@ def _send(request: Request) -> str:
     try:
         try:
             with build_opener(_NoRedirects).open(request, timeout=TIMEOUT_S) as response:
-                return _masked(response.read().decode(errors="replace"))
+                return _redacted(response.read().decode(errors="replace"))
         except HTTPError as error:
-            raise _refusal(
-                error.code, error.headers, _masked(error.read().decode(errors="replace"))
+            raise _http_error(
+                error.code, error.headers, _redacted(error.read().decode(errors="replace"))
             ) from None
     except OSError as error:
         raise NoVerdictError(f"{error}; is its host on the allowlist?", wait=0) from None
     except (HTTPException, ValueError) as error:
-        # These quote the address, which may hold a password.
+        # The message is left out because it quotes the URL, which may hold a password.
         raise NoVerdictError(type(error).__name__, wait=0) from None
 
 
-def _refusal(status: int, headers: Message, body: str) -> NoVerdictError:
+def _http_error(status: int, headers: Message, body: str) -> NoVerdictError:
     try:
         code = json.loads(body)["error"]["code"]
     except (ValueError, LookupError, TypeError):
         code = None
-    passing = status in (408, 409, 429) or status >= 500
-    wait = _asked_wait(headers)
+    retryable = status in (408, 409, 429) or status >= 500
+    wait = _retry_after(headers)
     return NoVerdictError(
         f"HTTP {status}: {body[:500]}",
-        fatal=status in (401, 402, 404) or code in ("model_not_found", "insufficient_quota"),
-        wait=wait if passing and wait <= LONGEST_WAIT_S else None,
+        fatal=is_fatal(status, code),
+        wait=wait if retryable and wait <= LONGEST_WAIT_S else None,
     )
 
 
-def _asked_wait(headers: Message) -> float:
+def _retry_after(headers: Message) -> float:
     for name, per_second in (("retry-after-ms", 1000), ("retry-after", 1)):
         try:
             return max(0.0, float(headers.get(name, "")) / per_second)
@@ -160,7 +160,7 @@ def _asked_wait(headers: Message) -> float:
     return 0.0
 
 
-def _masked(text: str) -> str:
+def _redacted(text: str) -> str:
     for name in KEY_VARIABLES:
         # Shorter values are placeholders such as "ollama"; masking those would mangle the reply.
         if len(key := os.environ.get(name, "").strip()) >= 8:
@@ -169,7 +169,7 @@ def _masked(text: str) -> str:
 
 
 def _printable(text: str) -> str:
-    return "".join(char if char.isprintable() else " " for char in _masked(text))
+    return "".join(char if char.isprintable() else " " for char in _redacted(text))
 
 
 if __name__ == "__main__":

@@ -20,8 +20,8 @@ from pytest_contextbench.workspace.files import Workspace
 from pytest_contextbench.workspace.sandbox.command import Command
 from pytest_contextbench.workspace.sandbox.disk import DiskStore
 from pytest_contextbench.workspace.sandbox.limits import Limits, SandboxError
+from pytest_contextbench.workspace.sandbox.mounts import RESERVED, host_mounts
 from pytest_contextbench.workspace.sandbox.scratch import Scratch
-from pytest_contextbench.workspace.sandbox.view import RESERVED, View
 
 _ISOLATION = "--unshare-all --die-with-parent --new-session --as-pid-1 --cap-drop ALL --hostname sandbox"
 _PARALLEL_COMMANDS = 16
@@ -44,17 +44,17 @@ _LIST_MISSING = (
 
 class Bubblewrap:
     def __init__(self, limits: Limits) -> None:
-        """Raises UserError unless a command really runs here."""
+        """Runs a trial command, and raises UserError if the sandbox does not work on this host."""
         if (program := shutil.which("bwrap")) is None:
             raise UserError(_MISSING)
         self._limits = limits
         self._copies: dict[Corpus, Scratch] = {}
-        self._copying = threading.Lock()
+        self._copy_lock = threading.Lock()
         try:
-            self._bwrap = _isolating(Path(program).absolute())
-            for lends_python in (False, True):
-                self._view = View(lends_python)
-                with self._shell({}, [], self._view.arguments([])) as shell:
+            self._bwrap = _base_command(Path(program).absolute())
+            for mount_python in (False, True):
+                self._mount_python = mount_python
+                with self._shell({}, [], []) as shell:
                     missing = shell.execute(_LIST_MISSING).output.split()
                 if "python3" not in missing:
                     break
@@ -68,23 +68,23 @@ class Bubblewrap:
 
     @contextmanager
     def open(self, corpus: Corpus) -> Iterator[SandboxBackendProtocol]:
-        # A suite's key usually lies beside its corpus.
-        view = self._view.arguments([corpus.root, corpus.root.parent])
         mount = ["--ro-bind", str(self._copy_of(corpus)), CORPUS_DIR]
-        with self._shell(corpus.files, mount, view) as shell:
+        # The parent is hidden too, since a suite's key usually lies beside its corpus.
+        with self._shell(corpus.files, mount, [corpus.root, corpus.root.parent]) as shell:
             yield shell
 
     @contextmanager
-    def _shell(self, corpus: Mapping[str, bytes], mount: list[str], view: list[str]) -> Iterator[Shell]:
+    def _shell(self, corpus: Mapping[str, bytes], mount: list[str], private: list[Path]) -> Iterator[Shell]:
+        bwrap = [*self._bwrap, *host_mounts(private, mount_python=self._mount_python)]
         with (
             closing(Scratch()) as scratch,
-            closing(Shell(scratch.path, corpus, self._limits, [*self._bwrap, *view], mount)) as shell,
+            closing(Shell(scratch.path, corpus, self._limits, bwrap, mount)) as shell,
         ):
             yield shell
 
     def _copy_of(self, corpus: Corpus) -> Path:
-        """One for all attempts. The user's folder may have changed, or hold more than the corpus."""
-        with self._copying:
+        """A copy on disk that all attempts share. The user's folder may have changed, or hold other files."""
+        with self._copy_lock:
             if corpus not in self._copies:
                 copy = Scratch()
                 for name, content in corpus.files.items():
@@ -142,15 +142,15 @@ class Shell(Workspace, SandboxBackendProtocol):
         try:
             self._restore_folders()
             response = command.run(self._arguments(), text, timeout or self._limits.seconds)
-            self._store.check_room(response.output)
+            self._store.check_host_space(response.output)
             self._restore_folders()
         except OSError as error:
             raise SandboxError(f"the sandbox did not work: {error}") from error
         return response
 
     def _restore_folders(self) -> None:
-        """Deleting or locking these must neither look like a sandbox fault nor hide the answer."""
-        with self._changing:
+        """If the agent deleted or locked these, later commands would not start and the answer would be lost."""
+        with self._write_lock:
             for folder in (self._root / "app", self._root / "tmp"):
                 if not folder.is_dir():
                     folder.unlink(missing_ok=True)
@@ -159,15 +159,16 @@ class Shell(Workspace, SandboxBackendProtocol):
 
     def _arguments(self) -> list[str]:
         arguments = [*self._bwrap, "--proc", "/proc", "--dev", "/dev"]
-        # / is read-only, so only the file tools make names in it, and none of these is a link.
+        # These are safe to bind: commands cannot write to /, and the file tools never create a link.
         for entry in self._root.iterdir():
             arguments += ["--bind-try", str(entry), f"/{entry.name}"]
         arguments += ["--bind", str(self._root / "tmp"), "/dev/shm", *self._mount]
         return [*arguments, "--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/app"]
 
 
-def _isolating(program: Path) -> list[str]:
+def _base_command(program: Path) -> list[str]:
     usage = subprocess.run([program, "--help"], capture_output=True, check=False).stdout
-    # Since bubblewrap 0.8. In a namespace of its own, a command could mount memory past its limit.
+    # In a nested user namespace, a command could mount a tmpfs and exceed its memory limit.
+    # The option that prevents it needs bubblewrap 0.8.
     nesting = ["--unshare-user", "--disable-userns"] if b"--disable-userns" in usage else []
     return [str(program), *_ISOLATION.split(), *nesting]

@@ -18,17 +18,17 @@ from pathlib import Path
 from deepagents.backends.protocol import ExecuteResponse
 
 from pytest_contextbench.workspace.sandbox.limits import MB, Limits, SandboxError
-from pytest_contextbench.workspace.sandbox.view import ENVIRONMENT
+from pytest_contextbench.workspace.sandbox.mounts import ENVIRONMENT
 
 _START_S = 60
-_LOOK_S = 0.05
-_LOOK_AT_DISK_S = 0.5
+_POLL_S = 0.05
+_DISK_POLL_S = 0.5
 _TIMED_OUT = 124
 _KILLED = 128 + 9
 
 # This shell is process 1, so the kernel ends every other process when it ends. It prints a NUL once the
-# sandbox stands, and only then gets the command: a failure to start cannot pass for the command's own,
-# and nothing runs if pytest dies before --die-with-parent has taken hold.
+# sandbox is ready, and only then reads the command. So a failure to start is not mistaken for the
+# command's, and nothing runs if pytest dies before --die-with-parent takes effect.
 _LAUNCHER = r"""
 {{ ulimit -c 0; ulimit -d {memory}; ulimit -f {file}; {processes} echo 1000 >/proc/self/oom_score_adj; }} 2>&-
 printf '\0'
@@ -46,11 +46,11 @@ class Command:
         self._output = bytearray()
         self._printed = 0
         self._pid: int | None = None
-        """Of the sandbox's process 1, once it stands."""
+        """The host's id for the sandbox's process 1, once it has started."""
 
     def run(self, bwrap: Sequence[str], text: str, seconds: int) -> ExecuteResponse:
-        """Call it from a thread that can wait: --die-with-parent ties the sandbox to the calling thread."""
-        # In memory: if bwrap cannot write this file, as on a full disk, its child waits for it for ever.
+        """Blocks until the command ends, as --die-with-parent kills the sandbox when this thread exits."""
+        # The file is in memory because bwrap's child hangs if bwrap cannot write it, as on a full disk.
         with os.fdopen(os.memfd_create("bwrap-info"), "rb") as info:
             process = subprocess.Popen(
                 [*bwrap, "--info-fd", str(info.fileno()), "bash", "-c", self._launcher(), "bash"],
@@ -81,11 +81,11 @@ class Command:
     def _launcher(self) -> str:
         limits = self._limits
         # Older kernels count all of the user's processes against this limit, not just the sandbox's.
-        counts_apart = [int(n) for n in re.findall(r"\d+", platform.release())[:2]] >= [5, 14]
+        per_namespace = [int(n) for n in re.findall(r"\d+", platform.release())[:2]] >= [5, 14]
         launcher = _LAUNCHER.format(
             memory=limits.memory // 1024,
             file=0 if self._is_full() else limits.file // 1024,
-            processes=f"ulimit -u {4 * limits.processes};" if counts_apart else "",
+            processes=f"ulimit -u {4 * limits.processes};" if per_namespace else "",
         )
         # On one line, so that the line numbers in the command's errors are its own.
         return "; ".join(launcher.strip().splitlines())
@@ -101,7 +101,7 @@ class Command:
 
     def _watch(self, selector: selectors.BaseSelector, seconds: int) -> tuple[int, str] | None:
         """Collect the output to its end, or return an exit code and the reason to stop early."""
-        began = looked = looked_at_disk = time.monotonic()
+        began = polled = disk_polled = time.monotonic()
         while self._read(selector):
             now = time.monotonic()
             if self._cancelled():
@@ -110,28 +110,28 @@ class Command:
                 return _TIMED_OUT, f"it timed out after {seconds} s"
             if self._printed > self._limits.output:
                 return _KILLED, f"it printed more than {self._limits.output // MB} MB"
-            if now - looked > _LOOK_S:
-                if excess := self._excess():
-                    return _KILLED, excess
-                looked = time.monotonic()
-            if now - looked_at_disk > _LOOK_AT_DISK_S:
+            if now - polled > _POLL_S:
+                if reason := self._exceeded_limit():
+                    return _KILLED, reason
+                polled = time.monotonic()
+            if now - disk_polled > _DISK_POLL_S:
                 if self._is_full():
                     room = f"{self._limits.disk // MB} MB or {self._limits.entries} files"
                     return _KILLED, f"the workspace holds more than {room}; delete some"
-                looked_at_disk = time.monotonic()
+                disk_polled = time.monotonic()
         return None
 
     def _read(self, selector: selectors.BaseSelector) -> bool:
-        """Whether more may come. Process 1 holds the pipe open for as long as the command runs."""
-        for key, _ in selector.select(_LOOK_S):
+        """Reads some output, and returns False at its end. Process 1 holds the pipe open until it exits."""
+        for key, _ in selector.select(_POLL_S):
             if not (chunk := os.read(key.fd, 2**16)):
                 return False
             self._printed += len(chunk)
             self._output += chunk[: self._limits.output_kept - len(self._output)]
         return True
 
-    def _excess(self) -> str | None:
-        """What ulimit cannot see: the memory of all processes together, and how many root has started."""
+    def _exceeded_limit(self) -> str | None:
+        """Checks what ulimit cannot: total memory, and the process count, which it ignores for root."""
         processes: list[Path] = []
         with suppress(OSError):
             processes = [p for p in Path(f"/proc/{self._pid}/root/proc").iterdir() if p.name.isdigit()]
@@ -147,7 +147,7 @@ class Command:
 
     def _kill(self, process: subprocess.Popen[bytes]) -> None:
         if process.poll() is None:
-            # bwrap itself is spared if possible, since its exit tells that every process is gone.
+            # Kill process 1 and not bwrap if possible, so that bwrap's exit means every process is gone.
             with suppress(ProcessLookupError):
                 os.kill(self._pid or process.pid, signal.SIGKILL)
 

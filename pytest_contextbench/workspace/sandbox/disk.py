@@ -17,21 +17,21 @@ from pytest_contextbench.workspace.sandbox.limits import MB, Limits, SandboxErro
 from pytest_contextbench.workspace.stores import Listing, os_error
 
 _NOT_REGULAR = "it is a link or a special file, which only the shell can use"
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
-_HOSTS_FAULTS = (*_NO_ROOM, errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.EIO)
+_NO_SPACE = (errno.ENOSPC, errno.EDQUOT)
+_HOST_ERRORS = (*_NO_SPACE, errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.EIO)
 
 
 @dataclass
-class _Survey(Listing):
+class _Scan(Listing):
     size: int = 0
     at_depth_limit: bool = False
 
 
 class DiskStore:
-    """Every step of a path is opened from the step before, and no link is followed."""
+    """Opens each component of a path relative to its parent and follows no link, so no path can escape."""
 
     def __init__(self, root: Path, limits: Limits, *, reserved: Collection[str]) -> None:
-        """`reserved` are the names in / that the shell has the system's folders under."""
+        """`reserved` are the names in / where the sandbox mounts the system's folders."""
         self._root = root
         self._limits = limits
         self._reserved = reserved
@@ -56,27 +56,27 @@ class DiskStore:
             file.write(content)
 
     def remove(self, path: str) -> None:
-        for each in reversed(self._survey(path, self._limits.depth).paths):
+        for each in reversed(self._scan(path, self._limits.depth).paths):
             with self._parent(each.rstrip("/")) as (parent, name):
                 (os.rmdir if each.endswith("/") else os.unlink)(name, dir_fd=parent)
 
     def find(self, path: str, *, deep: bool) -> Listing:
-        found = self._survey(path, self._limits.depth if deep else 1)
+        found = self._scan(path, self._limits.depth if deep else 1)
         # A name that is not UTF-8 could not be sent to a model.
         paths = [os.fsencode(each).decode(errors="replace") for each in found.paths]
         return Listing(paths, found.complete and not (deep and found.at_depth_limit))
 
     def is_full(self) -> bool:
-        found = self._survey("/", self._limits.depth)
+        found = self._scan("/", self._limits.depth)
         return found.size > self._limits.disk or len(found.paths) > self._limits.entries
 
-    def check_room(self, output: str) -> None:
-        """Raises SandboxError if a command printed this for want of room on the host's disk."""
+    def check_host_space(self, output: str) -> None:
+        """Raises SandboxError if a command's output reports a full disk, and the host's disk is full."""
         if (reason := os.strerror(errno.ENOSPC)) in output and shutil.disk_usage(self._root).free < MB:
-            _blame_host(os_error(errno.ENOSPC, reason))
+            _raise_if_host_error(os_error(errno.ENOSPC, reason))
 
-    def _survey(self, path: str, depth: int) -> _Survey:
-        found = _Survey()
+    def _scan(self, path: str, depth: int) -> _Scan:
+        found = _Scan()
         try:
             with self._parent(path) as (parent, name):
                 self._visit(parent, name, path, depth, found)
@@ -84,7 +84,7 @@ class DiskStore:
             found.complete = not isinstance(error, PermissionError)
         return found
 
-    def _visit(self, parent: int, name: str, path: str, depth: int, found: _Survey) -> None:
+    def _visit(self, parent: int, name: str, path: str, depth: int, found: _Scan) -> None:
         status = os.stat(name, dir_fd=parent, follow_symlinks=False)
         if not stat.S_ISDIR(status.st_mode):
             found.paths.append(path)
@@ -105,7 +105,7 @@ class DiskStore:
                 try:
                     self._visit(folder, child, posixpath.join(path, child), depth - 1, found)
                 except OSError as error:
-                    _blame_host(error)
+                    _raise_if_host_error(error)
                     found.complete &= isinstance(error, FileNotFoundError)
         finally:
             os.close(folder)
@@ -127,7 +127,7 @@ class DiskStore:
                 raise os_error(errno.EINVAL, _NOT_REGULAR)
             yield descriptor
         except OSError as error:
-            _blame_host(error)
+            _raise_if_host_error(error)
             raise
         finally:
             os.close(descriptor)
@@ -149,18 +149,18 @@ class DiskStore:
                 os.close(above)
             yield parent, name or "."
         except OSError as error:
-            _blame_host(error)
+            _raise_if_host_error(error)
             raise
         finally:
             if parent is not None:
                 os.close(parent)
 
 
-def _blame_host(error: OSError) -> None:
-    """As an OSError it would reach the model as a tool's result, or the grader as a missing answer."""
-    if error.errno in _HOSTS_FAULTS:
-        cure = "; free some, or set TMPDIR to another disk" if error.errno in _NO_ROOM else ""
-        raise SandboxError(f"the host could not keep the attempt's files: {error.strerror}{cure}") from None
+def _raise_if_host_error(error: OSError) -> None:
+    """Left as an OSError, the host's problem would become a tool result or count as a missing answer."""
+    if error.errno in _HOST_ERRORS:
+        hint = "; free some, or set TMPDIR to another disk" if error.errno in _NO_SPACE else ""
+        raise SandboxError(f"the host could not keep the attempt's files: {error.strerror}{hint}") from None
 
 
 def _open_folder(name: str, parent: int | None) -> int:

@@ -14,7 +14,7 @@ class SandboxError(RuntimeError):
 @dataclass(frozen=True, kw_only=True)
 class Limits:
     seconds: int = 120
-    """For a command that names no time-out of its own."""
+    """The default time-out of a command."""
     output_kept: int = MB
     output: int = 100 * MB
     memory: int = 2048 * MB

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from pytest_contextbench.exchange.harbor.exporting import export
+from pytest_contextbench.exchange.harbor.export import export
 from pytest_contextbench.exchange.harbor.verifier import verify
 from pytest_contextbench.grading.judge import MAX_ANSWER_CHARS, judge_name
 from pytest_contextbench.suites.loading import find_suite

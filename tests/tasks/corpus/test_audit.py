@@ -38,7 +38,7 @@ def finding(folder, key, plan):
         # Nobody in Ohio fits, so the question cannot mean Ohio alone.
         ("Di Okoro", [*TWO_STATES, {"lacks": "employments"}], "confirmed", ()),
         ("Di Okoro", [*OHIO, {"lacks": "employments"}], "wrong", ()),
-        # A key of nobody takes nothing for granted.
+        # When the key is "nobody", the question does not presuppose an answer.
         ("No one.", [*OHIO, {"lacks": "employments"}], "confirmed", ()),
         ("nobody", [*TWO_STATES, {"lacks": "employments"}], "ambiguous", ("values",)),
         ("None", [*OHIO, RICHEST], "wrong", ()),

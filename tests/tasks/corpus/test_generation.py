@@ -101,7 +101,7 @@ def test_no_hop_can_be_skipped(recipe):
 
 def test_no_question_of_context_bench_is_echoed_by_the_generator_or_the_docs(real_data):
     def runs(text):
-        """Shorter ones are only the plain way to name a link."""
+        """Runs of nine words. A shorter match may be just a common phrase."""
         words = re.findall(r"[a-z]+", text.casefold())
         return {" ".join(words[start : start + 9]) for start in range(len(words) - 8)}
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import re
-from collections import Counter
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -21,17 +20,17 @@ from pydantic import (
 from pytest_contextbench.errors import UserError, describe_invalid
 from pytest_contextbench.plain import ACTIVE_RANGES
 from pytest_contextbench.suites.case import Case, Ideal
-from pytest_contextbench.suites.text import read_text
+from pytest_contextbench.suites.text import read_text, unique_keys
 
 MAX_CASES = 100_000
 MAX_RECORD_CHARS = 1_000_000
-# pytest prints ids as they are, so they may not break, restyle or reverse a line. `str.isprintable` would
-# also refuse the joiners and wide spaces that Persian, Hindi and Japanese are written with.
+# pytest prints ids unescaped, so control characters are refused. `str.isprintable` is too strict: it
+# also refuses the joiners and wide spaces that Persian, Hindi and Japanese are written with.
 _CONTROL = re.compile(f"[\t\n\u2028\u2029{ACTIVE_RANGES}]")
 
 
 class _Number(float):
-    """Remembers its spelling, so that the key 1.10 does not become 1.1."""
+    """A float that keeps its spelling, so that the key 1.10 does not become 1.1."""
 
     def __init__(self, spelling: str) -> None:
         self.spelling = spelling
@@ -60,7 +59,7 @@ def _label(value: object) -> str | None:
 
 
 def _tag(name: str) -> Any:
-    """A field that may stand at the top of the record, or where Letta keeps it."""
+    """A field that may be at the top of the record, or nested as in Letta's files."""
     places = AliasChoices(name, AliasPath("agent_args", "extra", name), AliasPath("extra_vars", name))
     return Field(None, validation_alias=places)
 
@@ -98,9 +97,9 @@ class _Record(BaseModel):
                 source="stated",
             )
         if self.required_files:
-            # One look at each file, one call to write the answer, and the closing message.
-            looks = len(set(self.required_files))
-            return Ideal(steps=looks + 2, tool_calls=looks + 1, source="estimated")
+            # One call to read each file, one call to write the answer, and the closing message.
+            reads = len(set(self.required_files))
+            return Ideal(steps=reads + 2, tool_calls=reads + 1, source="estimated")
         return None
 
 
@@ -108,7 +107,7 @@ def read_cases(path: Path, *, suite: str, category: str, tier: str) -> tuple[Cas
     text = read_text(path)
     if text.lstrip().startswith("["):
         raise UserError(f"{path}:1: this is a JSON array; write one JSON object on each line, with no [ ]")
-    # Not splitlines(): U+2028 and its kin are legal inside a JSON string.
+    # Not splitlines(): it also splits at characters such as U+2028, which are legal inside a JSON string.
     lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
     if not lines:
         raise UserError(f"{path}:1: the file is empty")
@@ -142,7 +141,7 @@ def _parse(line: str, place: str) -> _Record:
         raise UserError(f"{place}: the record is over the limit of {MAX_RECORD_CHARS:,} characters")
     try:
         # Files joined with `cat` keep a BOM at the start of each part.
-        data = json.loads(line.lstrip("\ufeff"), parse_float=_Number, object_pairs_hook=_unique_keys)
+        data = json.loads(line.lstrip("\ufeff"), parse_float=_Number, object_pairs_hook=unique_keys)
     except json.JSONDecodeError as error:
         raise UserError(
             f"{place}: invalid JSON at column {error.colno}: {error.msg}; each record must be on one line"
@@ -152,17 +151,10 @@ def _parse(line: str, place: str) -> _Record:
     if not isinstance(data, dict):
         raise UserError(f"{place}: a record must be a JSON object, not an array or a bare value")
     try:
-        # JSON can spell half of a surrogate pair, which no request or file could then carry.
+        # JSON can escape a lone surrogate, which would fail later, when it is encoded for a request or file.
         json.dumps(data, ensure_ascii=False).encode()
         return _Record.model_validate(data)
     except UnicodeEncodeError:
         raise UserError(f"{place}: a \\u escape gives half of a character; was the text cut short?") from None
     except ValidationError as error:
         raise UserError(f"{place}: {describe_invalid(error)}") from None
-
-
-def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    data = dict(pairs)
-    if len(data) < len(pairs):
-        raise ValueError(f"the key {Counter(key for key, _ in pairs).most_common(1)[0][0]!r} is given twice")
-    return data

@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 
 from pytest_contextbench.errors import UserError
 
-# Exact API hosts only. A wildcard could take in a service that mirrors the public answer key.
+# Exact API hosts only. A wildcard could match a service that mirrors the public answer key.
 _DEFAULT_HOSTS = (
     "api.anthropic.com",
     "api.fireworks.ai",
@@ -32,12 +32,12 @@ def allowlist(extra: Iterable[str]) -> list[str]:
     return list(dict.fromkeys([*_DEFAULT_HOSTS, *map(_checked, extra)]))
 
 
-def serving_the_key(hosts: Iterable[str]) -> list[str]:
+def hosts_exposing_keys(hosts: Iterable[str]) -> list[str]:
     return [host for host in hosts if any(fnmatchcase(known, host) for known in _KEY_HOSTS)]
 
 
 def _checked(given: str) -> str:
-    """Harbor would skip, in silence, a task with a host that it cannot read."""
+    """Harbor silently skips a task that has an invalid host, so it is refused here."""
     host = given.strip().lower().rstrip(".")
     if _HOST.fullmatch(host):
         return host

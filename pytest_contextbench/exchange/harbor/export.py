@@ -10,13 +10,13 @@ from tempfile import TemporaryDirectory
 import tomli_w
 
 from pytest_contextbench.errors import UserError
-from pytest_contextbench.exchange.harbor.folders import find_tasks, plain_name, read_task, write_files
-from pytest_contextbench.exchange.harbor.network import allowlist, serving_the_key
+from pytest_contextbench.exchange.harbor.allowlist import allowlist, hosts_exposing_keys
+from pytest_contextbench.exchange.harbor.folders import find_tasks, read_task, slug, write_files
 from pytest_contextbench.exchange.harbor.task_files import (
     SHARED,
     SOURCE,
+    case_files,
     credentials_in,
-    own_files,
     shared_files,
 )
 from pytest_contextbench.records.manifest import JudgeErrors
@@ -59,20 +59,20 @@ def export(
         raise UserError(f"{dataset}: lies inside the corpus, where an agent could read the keys")
     hosts, shared = allowlist(extra_hosts), shared_files(suite)
     folders = _folders(suite, cases, dataset)
-    tasks = {name: own_files(suite, case, hosts, judge_errors) for name, case in folders.items()}
-    beside = _dataset_files(suite, list(folders), dataset)
+    tasks = {name: case_files(suite, case, hosts, judge_errors) for name, case in folders.items()}
+    dataset_files = _dataset_files(suite, list(folders), dataset)
 
     dataset.mkdir(parents=True, exist_ok=True)
-    write_files(dataset, beside)
+    write_files(dataset, dataset_files)
     for name, own in tasks.items():
-        # Built aside and then moved in, so that a full disk or Ctrl-C leaves no half of a task.
-        with TemporaryDirectory(prefix=".export-", dir=dataset) as aside:
-            write_files(Path(aside, "new"), shared | own)
+        # Staged and then renamed, so that a full disk or Ctrl-C leaves no partial task.
+        with TemporaryDirectory(prefix=".export-", dir=dataset) as staging:
+            write_files(Path(staging, "new"), shared | own)
             if (dataset / name).exists():
-                (dataset / name).rename(Path(aside, "old"))
-            Path(aside, "new").rename(dataset / name)
+                (dataset / name).rename(Path(staging, "old"))
+            Path(staging, "new").rename(dataset / name)
 
-    warnings = [f"{host} lets the agent read any answer key on GitHub" for host in serving_the_key(hosts)]
+    warnings = [f"{host} lets the agent read any answer key on GitHub" for host in hosts_exposing_keys(hosts)]
     if withheld := credentials_in(suite):
         warnings.append(
             f"left out of the corpus, as their names are those of credentials: {', '.join(withheld)}; "
@@ -88,10 +88,10 @@ def export(
 
 def _folders(suite: Suite, cases: Sequence[Case], dataset: Path) -> dict[str, Case]:
     folders = {}
-    # Without case, because macOS and Windows would merge two such folders.
+    # Compared in lower case, because macOS and Windows would merge folders that differ only in case.
     taken = {_MANIFEST: "the dataset's own file"}
     for case in cases:
-        name, place = plain_name(case.id), f"{suite.dataset}:{case.line}"
+        name, place = slug(case.id), f"{suite.dataset}:{case.line}"
         if not name or re.search(r"^[/\\]|(^|[/\\])\.\.($|[/\\])", case.id):
             raise UserError(f"{place}: the id {case.id!r} cannot name a task folder; use letters and digits")
         if name.lower() in taken:
@@ -109,20 +109,20 @@ def _folders(suite: Suite, cases: Sequence[Case], dataset: Path) -> dict[str, Ca
 
 
 def _dataset_files(suite: Suite, names: list[str], dataset: Path) -> dict[str, bytes]:
-    """What a user already has in either file is kept."""
+    """dataset.toml and .gitignore, where they need writing. Whatever they already hold is kept."""
     manifest, ignore = dataset / _MANIFEST, dataset / ".gitignore"
     if ignore.is_symlink():
         raise UserError(f"{ignore}: is a link, and an export writes only inside {dataset}; use a copy")
     files = {}
     if not (manifest.exists() or manifest.is_symlink()):
         described = {
-            "name": f"{SOURCE}/{plain_name(suite.name) or 'suite'}",
+            "name": f"{SOURCE}/{slug(suite.name) or 'suite'}",
             "description": f"Questions of the suite {suite.name}, exported by pytest-contextbench.",
         }
         files[manifest.name] = tomli_w.dumps({"dataset": described})
 
-    # Not `*/tests/test.sh`: git would then lose that file in the user's other tasks.
-    numbered = plain_name(f"cb-{suite.name}")
+    # Not `*/tests/test.sh`: git would then ignore that file in the user's other tasks.
+    numbered = slug(f"cb-{suite.name}")
     patterns = [re.sub(rf"^{re.escape(numbered)}-\d+$", f"{numbered}-[0-9]*", name) for name in names]
     wanted = [_IGNORE_HEADING, *(f"/{each}/{path}" for each in dict.fromkeys(patterns) for path in SHARED)]
     lines = read_text(ignore).splitlines() if ignore.exists() else []

@@ -1,4 +1,4 @@
-"""The judge's request and reply, as Letta's reference judge has them.
+"""The judge's request and reply, in the format of Letta's reference judge.
 
 This file uses only the standard library, so that a Harbor verifier can be built from the same source.
 """
@@ -38,6 +38,11 @@ def judge_request(model: str, prompt: str) -> dict[str, Any]:
             "json_schema": {"name": "JudgeResponse", "schema": schema},
         },
     }
+
+
+def is_fatal(status: int, code: object) -> bool:
+    """Whether every other request would get the same error, given its HTTP status and error code."""
+    return status in (401, 402, 404) or code in ("model_not_found", "insufficient_quota")
 
 
 def read_verdict(reply: Any) -> tuple[float, str]:
