@@ -11,10 +11,8 @@ _FULL_NAME = re.compile(rf"(?!(?:{_NOT_A_NAME})\b)\b[A-Z][^\W\d_]+(?: [A-Z][^\W\
 _IN_PASSING = re.compile(
     r"\b(?:in|of|from|at|named|than|not|as|with|to|for|over|versus|vs\.?)\s+(?:the\s+)?$", re.IGNORECASE
 )
-_NEGATED_BEFORE = re.compile(
-    r"(?:\b(?:not|never|than|except|neither|nor|instead of)|n't)\s+[$€£]?$", re.IGNORECASE
-)
-_NEGATED_AFTER = re.compile(r"\s+(?:is|was)(?: not|n't| wrong| incorrect)\b", re.IGNORECASE)
+_NOT_X = re.compile(r"(?:\b(?:not|never|than|except|neither|nor|instead of)|n't)\s+[$€£]?$", re.IGNORECASE)
+_X_IS_NOT = re.compile(r"\s+(?:is|was)(?: not|n't| wrong| incorrect)\b", re.IGNORECASE)
 _LIST_SEPARATOR = re.compile(r"[,;/&|\n]|\band\b")
 _BULLETS = " .)-*0123456789"
 
@@ -40,9 +38,7 @@ def words_mismatch(key: str, answer: str) -> str | None:
 
 
 def negation(answer: str, match: re.Match[str]) -> str | None:
-    negated = _NEGATED_BEFORE.search(answer[: match.start()][-20:]) or _NEGATED_AFTER.match(
-        answer, match.end()
-    )
+    negated = _NOT_X.search(answer[: match.start()][-20:]) or _X_IS_NOT.match(answer, match.end())
     return "The answer mentions the key only to set it aside." if negated else None
 
 

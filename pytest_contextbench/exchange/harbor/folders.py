@@ -51,9 +51,8 @@ def read_task(path: Path) -> TaskFolder | None:
     except tomllib.TOMLDecodeError as error:
         raise UserError(f"{file}: invalid TOML: {error}") from None
     metadata = config.get("metadata")
-    return (
-        TaskFolder(path, config) if isinstance(metadata, dict) and metadata.get("source") == SOURCE else None
-    )
+    exported = isinstance(metadata, dict) and metadata.get("source") == SOURCE
+    return TaskFolder(path, config) if exported else None
 
 
 def find_tasks(dataset: Path) -> tuple[list[TaskFolder], list[str]]:

@@ -19,12 +19,10 @@ def evidence(plan: Plan, outcome: Outcome, tables: Tables, keyed: People) -> lis
     text = []
     for hop in all_hops(outcome.trace):
         written = {key: "..." if _is_chain(value) else value for key, value in operation_json(hop.op).items()}
-        text.append(
-            f"{json.dumps(written, ensure_ascii=False)} leaves {tables.names(hop.people, most=_MAX_NAMES)}"
-        )
-        text += _first_lines(
-            _hop_lines(hop, tables, (keyed | outcome.people) & (hop.people | hop.candidates))
-        )
+        who = tables.names(hop.people, most=_MAX_NAMES)
+        text.append(f"{json.dumps(written, ensure_ascii=False)} leaves {who}")
+        watched = (keyed | outcome.people) & (hop.people | hop.candidates)
+        text += _first_lines(_hop_lines(hop, tables, watched))
     for measure in plan.total:
         text.append(f"{measure} is taken from")
         records = tables[measure.table].owned(outcome.people)

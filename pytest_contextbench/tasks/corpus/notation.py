@@ -6,30 +6,11 @@ import re
 from functools import lru_cache
 from typing import Any, cast
 
-from pytest_contextbench.tasks.corpus.plans import (
-    PEOPLE,
-    Aggregate,
-    Chain,
-    Column,
-    Compare,
-    Find,
-    Has,
-    Keep,
-    Lacks,
-    Measure,
-    Operation,
-    Order,
-    Plan,
-    PlanError,
-    Rank,
-    Same,
-    Union,
-    Where,
-    Within,
-)
+from pytest_contextbench.tasks.corpus import plans
+from pytest_contextbench.tasks.corpus.plans import Chain, Column, Measure, Operation, Order, Plan, PlanError
 from pytest_contextbench.tasks.corpus.tables import comparable
 
-MAX_OPERATIONS = 200
+MAX_LENGTH = 200
 MAX_NESTING = 50
 
 # The other keys that each operator accepts. None allows any key, as these are a record's field names.
@@ -55,7 +36,7 @@ def parse_plan(data: object) -> Plan:
             total = tuple(_measure(_text(measure, "total")) for measure in _as_list(measures, "total"))
             if any(measure.aggregate not in ("count", "sum") for measure in total):
                 raise PlanError("`total` adds up only count(TABLE) and sum(TABLE.FIELD)")
-            return Plan(_chain(ops, 0) if ops else (Has(PEOPLE),), total)
+            return Plan(_chain(ops, 0) if ops else (plans.Has(plans.PEOPLE),), total)
     return Plan(_chain(data, 0))
 
 
@@ -67,19 +48,19 @@ def plan_json(plan: Plan) -> list[dict[str, Any]]:
 
 def operation_json(op: Operation) -> dict[str, Any]:
     match op:
-        case Find(table, where) | Has(table, where) | Lacks(table, where):
+        case plans.Lookup(table, where):
             return {type(op).__name__.lower(): table, **dict(where)}
-        case Same(column):
+        case plans.Same(column):
             return {"same": str(column)}
-        case Keep(measure, low, high):
+        case plans.Keep(measure, low, high):
             return _without_none(keep=str(measure), min=low, max=high)
-        case Rank(by, top, per):
+        case plans.Rank(by, top, per):
             return _without_none(rank=list(map(str, by)), top=top if top > 1 else None, per=per and str(per))
-        case Within(chain):
+        case plans.Within(chain):
             return {"within": list(map(operation_json, chain))}
-        case Union(chains):
+        case plans.Union(chains):
             return {"union": [list(map(operation_json, chain)) for chain in chains]}
-        case Compare(chains, by):
+        case plans.Compare(chains, by):
             return {
                 "compare": [list(map(operation_json, chain)) for chain in chains],
                 "by": list(map(str, by)),
@@ -93,17 +74,15 @@ def _without_none(**keys: object) -> dict[str, Any]:
 def _chain(data: object, nesting: int) -> Chain:
     if not isinstance(data, list) or not data:
         raise PlanError('must be a list of steps, such as [{"find": "pets", "name": "Rex"}]')
-    if len(data) > MAX_OPERATIONS or nesting > MAX_NESTING:
-        raise PlanError(
-            f"over the limit of {MAX_OPERATIONS} steps in a chain or {MAX_NESTING} levels of chains"
-        )
+    if len(data) > MAX_LENGTH or nesting > MAX_NESTING:
+        raise PlanError(f"over the limit of {MAX_LENGTH} steps in a chain or {MAX_NESTING} levels of chains")
     ops: list[Operation] = []
     for number, written in enumerate(data, 1):
         try:
             op = _operation(written, nesting)
-            if ops and isinstance(op, Find | Union | Compare):
+            if ops and isinstance(op, plans.Find | plans.Union | plans.Compare):
                 raise PlanError("`find`, `union` and `compare` start a chain; use `has` or `within` here")
-            if not ops and isinstance(op, Same):
+            if not ops and isinstance(op, plans.Same):
                 raise PlanError("`same` needs a step before it")
         except PlanError as error:
             raise PlanError(f"step {number}: {error}") from None
@@ -125,27 +104,29 @@ def _operation(data: object, nesting: int) -> Operation:
         case "find" if not rest:
             raise PlanError('`find` needs a field to look for, such as "name": "Rex"')
         case "find":
-            return Find(_table(subject, operator), _where(rest))
+            return plans.Find(_table(subject, operator), _where(rest))
         case "has" | "lacks":
-            return (Has if operator == "has" else Lacks)(_table(subject, operator), _where(rest))
+            return (plans.Has if operator == "has" else plans.Lacks)(_table(subject, operator), _where(rest))
         case "same":
-            return Same(_column(_text(subject, operator)))
+            return plans.Same(_column(_text(subject, operator)))
         case "keep" if not rest:
             raise PlanError("`keep` needs `min`, `max` or both")
         case "keep":
-            return Keep(_measure(_text(subject, operator)), *_bounds(rest))
+            return plans.Keep(_measure(_text(subject, operator)), *_bounds(rest))
         case "rank":
             top = rest.get("top", 1)
             if type(top) is not int or top < 1:
                 raise PlanError("`top` must be a whole number, 1 or more")
             per = _column(_text(rest["per"], "per")) if "per" in rest else None
-            return Rank(_orders(subject, operator), top, per)
+            return plans.Rank(_orders(subject, operator), top, per)
         case "within":
-            return Within(_chain(subject, nesting + 1))
-    if not isinstance(subject, list) or not 2 <= len(subject) <= MAX_OPERATIONS:
-        raise PlanError(f"`{operator}` must be a list of 2 to {MAX_OPERATIONS} chains")
+            return plans.Within(_chain(subject, nesting + 1))
+    if not isinstance(subject, list) or not 2 <= len(subject) <= MAX_LENGTH:
+        raise PlanError(f"`{operator}` must be a list of 2 to {MAX_LENGTH} chains")
     chains = tuple(_chain(chain, nesting + 1) for chain in subject)
-    return Union(chains) if operator == "union" else Compare(chains, _orders(rest.get("by"), "by"))
+    if operator == "union":
+        return plans.Union(chains)
+    return plans.Compare(chains, _orders(rest.get("by"), "by"))
 
 
 def _text(value: object, key: str) -> str:
@@ -158,8 +139,8 @@ def _text(value: object, key: str) -> str:
 def _as_list(value: object, key: str) -> list[object]:
     if isinstance(value, str):
         return [value]
-    if not isinstance(value, list) or not 1 <= len(value) <= MAX_OPERATIONS:
-        raise PlanError(f"`{key}` must be a string or a list of 1 to {MAX_OPERATIONS} strings")
+    if not isinstance(value, list) or not 1 <= len(value) <= MAX_LENGTH:
+        raise PlanError(f"`{key}` must be a string or a list of 1 to {MAX_LENGTH} strings")
     return value
 
 
@@ -169,7 +150,7 @@ def _table(value: object, key: str) -> str:
     return table
 
 
-def _where(fields: dict[str, object]) -> Where:
+def _where(fields: dict[str, object]) -> plans.Where:
     return tuple((field, _text(value, field)) for field, value in fields.items())
 
 
@@ -203,7 +184,7 @@ def _order(text: str) -> Order:
 def _measure(text: str) -> Measure:
     if found := _MEASURE.fullmatch(text):
         aggregate, table, field = found.groups()[:3] if found[1] else found.groups()[3:]
-        return Measure(cast("Aggregate", aggregate), table, field or None)
+        return Measure(cast("plans.Aggregate", aggregate), table, field or None)
     if re.fullmatch(rf"{_NAME}\.{_NAME}", text):
         return Measure(None, *text.split("."))
     raise PlanError(

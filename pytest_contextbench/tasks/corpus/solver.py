@@ -12,32 +12,13 @@ from dataclasses import dataclass
 from decimal import Decimal
 from itertools import combinations, islice, product
 
+from pytest_contextbench.tasks.corpus import plans
 from pytest_contextbench.tasks.corpus.outcomes import Choice, Hop, Outcome, Trace, all_hops
-from pytest_contextbench.tasks.corpus.plans import (
-    PEOPLE,
-    Chain,
-    Compare,
-    Find,
-    Has,
-    Keep,
-    Lacks,
-    Measure,
-    Operation,
-    Order,
-    Plan,
-    PlanError,
-    Rank,
-    Same,
-    Union,
-    Within,
-    chains_of,
-    columns_needed,
-    measures_of,
-    walk,
-)
+from pytest_contextbench.tasks.corpus.plans import PEOPLE, Chain, Measure, Operation, Order, Plan, PlanError
 from pytest_contextbench.tasks.corpus.tables import People, Reduction, Tables, empty_value
 
 MAX_BRANCHES = 20_000
+_TOO_MANY = f"the plan can be read in more than {MAX_BRANCHES:,} ways"
 _WORST = Decimal("-Infinity")
 
 
@@ -66,18 +47,18 @@ def solve_all(plan: Plan, tables: Tables) -> list[Outcome]:
 
 def check_columns(plan: Plan, tables: Tables) -> None:
     """A misspelt field would otherwise match nobody, and look like a wrong key."""
-    for name, field in columns_needed(plan):
+    for name, field in plans.columns_needed(plan):
         tables.check(name, field)
 
 
 def _reductions(plan: Plan) -> Iterator[Reduction]:
     yield "highest"
-    ops = list(walk(plan.chain))
-    if any(_lacks_aggregate(measure) for op in ops for measure in measures_of(op)):
+    ops = list(plans.walk(plan.chain))
+    if any(_lacks_aggregate(measure) for op in ops for measure in plans.measures_of(op)):
         yield from ("summed", "latest")
     # A person's lowest value is a fair reading only if low values are sought: "whose card expires first".
-    sought_low = [op.measure for op in ops if isinstance(op, Keep) and op.high is not None]
-    orders = (order for op in ops if isinstance(op, Rank | Compare) for order in op.by)
+    sought_low = [op.measure for op in ops if isinstance(op, plans.Keep) and op.high is not None]
+    orders = (order for op in ops if isinstance(op, plans.Rank | plans.Compare) for order in op.by)
     sought_low += [order.measure for order in orders if order.direction == "lowest"]
     if any(map(_lacks_aggregate, sought_low)):
         yield "lowest"
@@ -106,7 +87,7 @@ class _Solver:
     def run(self, chain: Chain) -> list[Trace]:
         traces: list[Trace] = [()]
         for op in chain:
-            inner = [self.run(each) for each in chains_of(op)]
+            inner = [self.run(each) for each in plans.chains_of(op)]
             longer = (
                 (*trace, hop)
                 for trace in traces
@@ -119,33 +100,33 @@ class _Solver:
     def _hops(self, op: Operation, people: People, inner: tuple[Trace, ...]) -> Iterator[Hop]:
         """The operation's result under each reading, the default first."""
         match op:
-            case Find():
+            case plans.Find():
                 yield from self._find(op, people)
-            case Same():
+            case plans.Same():
                 yield from self._same(op, people)
-            case Has(table, where):
+            case plans.Has(table, where):
                 yield Hop(op, people & self.tables[table].owners(where), people)
-            case Lacks(table, where):
+            case plans.Lacks(table, where):
                 yield Hop(op, people - self.tables[table].owners(where), people)
-            case Keep():
+            case plans.Keep():
                 yield Hop(op, self._kept(op, people), people)
-            case Within():
+            case plans.Within():
                 yield Hop(op, people & inner[0][-1].people, people, inner=inner)
-            case Rank(by, top, per):
+            case plans.Rank(by, top, per):
                 groups = self.tables[per.table].index(per.field).values() if per else [people]
                 for winners, choices in self._ranked([people & group for group in groups], by, top):
                     yield Hop(op, winners, people, choices=choices)
-            case Union() | Compare():
+            case plans.Union() | plans.Compare():
                 sides = [trace[-1].people for trace in inner]
                 finalists = frozenset[str]().union(*sides)
-                if isinstance(op, Union):
+                if isinstance(op, plans.Union):
                     yield Hop(op, finalists, finalists, inner=inner)
                     return
                 # With nobody on one side there is nothing to compare.
                 for winners, choices in self._ranked([finalists] if all(sides) else [], op.by, 1):
                     yield Hop(op, winners, finalists, inner=inner, choices=choices)
 
-    def _find(self, op: Find, people: People) -> Iterator[Hop]:
+    def _find(self, op: plans.Find, people: People) -> Iterator[Hop]:
         owners = self.tables[op.table].owners(op.where)
         if len(owners) < 2:
             yield Hop(op, owners, people)
@@ -157,7 +138,7 @@ class _Solver:
             choice = Choice("anchor", f"{self.tables.name(owner)} as the owner of {anchor}")
             yield Hop(op, frozenset({owner}), people, choices=(choice,))
 
-    def _same(self, op: Same, people: People) -> Iterator[Hop]:
+    def _same(self, op: plans.Same, people: People) -> Iterator[Hop]:
         table, field = self.tables[op.column.table], op.column.field
         values, index = table.values(people, field), table.index(field)
         if len(values) == 1:
@@ -168,7 +149,7 @@ class _Solver:
         for value in values:
             yield Hop(op, index[value], people, (value,), (), (Choice("values", f"{field} {value} alone"),))
 
-    def _kept(self, op: Keep, people: People) -> People:
+    def _kept(self, op: plans.Keep, people: People) -> People:
         table = self.tables[op.measure.table]
         least = _WORST if op.low is None else table.bound(op.measure, op.low)
         most = -_WORST if op.high is None else table.bound(op.measure, op.high)
@@ -184,7 +165,7 @@ class _Solver:
         certain = frozenset(person for winners, _, _ in cutoffs for person in winners)
         ties = [(tied, places) for _, tied, places in cutoffs if tied]
         if self.branching and math.prod(math.comb(len(tied), places) for tied, places in ties) > MAX_BRANCHES:
-            raise _too_many()
+            raise PlanError(_TOO_MANY)
         ways = (islice(combinations(*tie), None if self.branching else 1) for tie in ties)
         for picks in product(*ways):
             choices = tuple(
@@ -230,7 +211,7 @@ def _distinct(traces: Iterator[Trace]) -> list[Trace]:
         if known is not trace and _distance_from_default(trace) < _distance_from_default(known):
             best[trace[-1].people] = trace
     if next(traces, None):
-        raise _too_many()
+        raise PlanError(_TOO_MANY)
     return list(best.values())
 
 
@@ -242,7 +223,3 @@ def _distance_from_default(trace: Trace) -> tuple[int, int]:
 
 def abbreviated(items: Sequence[str]) -> str:
     return ", ".join(items[:5]) + (f" and {len(items) - 5} more" if len(items) > 5 else "")
-
-
-def _too_many() -> PlanError:
-    return PlanError(f"the plan can be read in more than {MAX_BRANCHES:,} ways")

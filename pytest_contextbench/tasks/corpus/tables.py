@@ -117,11 +117,7 @@ class Table:
         if not where:
             return self._all_owners
         candidates = self.index(where[0][0]).get(where[0][1], frozenset())
-        return (
-            candidates
-            if len(where) == 1
-            else frozenset(record.owner for record in self.owned(candidates, where))
-        )
+        return candidates if len(where) == 1 else frozenset(r.owner for r in self.owned(candidates, where))
 
     def owned(self, people: Iterable[str], where: Where = ()) -> list[Record]:
         """These people's records that match `where`, in the file's order."""

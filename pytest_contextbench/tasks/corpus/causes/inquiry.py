@@ -13,15 +13,11 @@ from pytest_contextbench.records.trajectory import Trajectory
 from pytest_contextbench.suites.case import ANSWER_FILE, CORPUS_DIR, Case, Suite
 from pytest_contextbench.suites.corpus import Corpus
 from pytest_contextbench.tasks.corpus.audit import Audit
+from pytest_contextbench.tasks.corpus.causes import truncation
 from pytest_contextbench.tasks.corpus.causes.accesses import AccessLog
 from pytest_contextbench.tasks.corpus.causes.answers import matching_outcomes, mistakes_made, states_key
 from pytest_contextbench.tasks.corpus.causes.mistakes import Mistake
 from pytest_contextbench.tasks.corpus.causes.side_by_side import chain_lines, file_lines
-from pytest_contextbench.tasks.corpus.causes.truncation import (
-    describe_truncation,
-    lines_required_by_key,
-    lines_required_by_plan,
-)
 from pytest_contextbench.tasks.corpus.known import plan_of
 from pytest_contextbench.tasks.corpus.outcomes import Outcome
 from pytest_contextbench.tasks.corpus.plans import Find, Plan, PlanError, files_of, walk
@@ -114,11 +110,11 @@ class _Diagnosis:
             yield "unread_file", f"The agent never read {abbreviated(unread)}, which the question needs."
         if self._solution:
             plan, right, audit = self._solution
-            lines = lines_required_by_plan(plan, right, audit.tables)
+            lines = truncation.required_by_plan(plan, right, audit.tables)
         else:
             files = {name: self._corpus[name] for name in self._log.by_file}
-            lines = lines_required_by_key(self._key, files, self._log, required=bool(self._needed))
-        if summary := describe_truncation(lines, self._log):
+            lines = truncation.required_by_key(self._key, files, self._log, required=bool(self._needed))
+        if summary := truncation.describe(lines, self._log):
             yield "cut_off_result", summary
 
 

@@ -8,19 +8,10 @@ from difflib import SequenceMatcher
 from functools import partial
 from typing import Literal, TypeAlias, get_args
 
+from pytest_contextbench.tasks.corpus import plans
 from pytest_contextbench.tasks.corpus.mutations import mutations, spliced
 from pytest_contextbench.tasks.corpus.outcomes import Outcome
-from pytest_contextbench.tasks.corpus.plans import (
-    Chain,
-    Compare,
-    Filter,
-    Find,
-    Operation,
-    Plan,
-    PlanError,
-    Rank,
-    Same,
-)
+from pytest_contextbench.tasks.corpus.plans import Chain, Operation, Plan, PlanError
 from pytest_contextbench.tasks.corpus.solver import solve_all
 from pytest_contextbench.tasks.corpus.tables import People, Tables
 
@@ -83,24 +74,24 @@ def _mistakes_at(
     tables: Tables, noticed: Noticed, chain: Chain, index: int
 ) -> Iterator[tuple[Chain, tuple[Name, str, Operation]]]:
     op = chain[index]
-    if isinstance(op, Filter):
+    if isinstance(op, plans.Filter):
         yield spliced(chain, index), ("skipped_filter", f'without the filter "{op}"', op)
     # "Of those in the same state as ..." is a filter too, and without it the rest runs on everyone.
-    if isinstance(op, Same) and index == 1 and isinstance(chain[0], Find):
+    if isinstance(op, plans.Same) and index == 1 and isinstance(chain[0], plans.Find):
         yield chain[2:], ("skipped_filter", f'without the filter "{op}"', op)
-    if isinstance(op, Compare):
+    if isinstance(op, plans.Compare):
         text = f"for the finalist who loses on {op.by[0]}"
         for side in op.chains:
             yield spliced(chain, index, *side), ("other_finalist", text, op)
-    if isinstance(op, Rank | Compare):
+    if isinstance(op, plans.Rank | plans.Compare):
         for n in range(1, len(op.by)):
             text = f'without the tie-break "{op.by[n]}"'
             for by in dict.fromkeys([op.by[:n], spliced(op.by, n)]):
                 yield spliced(chain, index, replace(op, by=by)), ("skipped_tie_break", text, op)
-    if isinstance(op, Find):
+    if isinstance(op, plans.Find):
         for n, (field, anchor) in enumerate(op.where):
             for value, owners in tables[op.table].index(field).items():
                 if looks_like(value, anchor) and noticed(value, owners):
-                    other = Find(op.table, spliced(op.where, n, (field, value)))
+                    other = plans.Find(op.table, spliced(op.where, n, (field, value)))
                     text = f"for {value!r} in place of {anchor!r}"
                     yield spliced(chain, index, other), ("lookalike_anchor", text, op)

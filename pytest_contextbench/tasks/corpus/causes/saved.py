@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from pathlib import Path
 
 from pytest_contextbench.errors import UserError
@@ -37,11 +38,9 @@ class SavedCauses:
 
     def _suite(self, attempt: Attempt) -> Suite | None:
         if attempt.suite not in self._suites:
-            try:
+            self._suites[attempt.suite] = None
+            with suppress(UserError, OSError):
                 suite = find_suite(str(self._root / attempt.test_name.partition("::")[0]), self._root)
-            except (UserError, OSError):
-                self._suites[attempt.suite] = None
-            else:
-                unchanged = suite.digest == self._run.manifest.suites[attempt.suite].digest
-                self._suites[attempt.suite] = suite if unchanged else None
+                if suite.digest == self._run.manifest.suites[attempt.suite].digest:
+                    self._suites[attempt.suite] = suite
         return self._suites[attempt.suite]

@@ -22,16 +22,15 @@ def chain_lines(
     plan: Plan, outcome: Outcome, tables: Tables, log: AccessLog, mistake: Mistake | None
 ) -> list[str]:
     hops = list(all_hops(outcome.trace))
-    rows = [
-        (
-            f"{number}. {hop.op}: {_describe_result(hop, tables)}",
-            _agent_cell(hop, counterpart, tables, log, mistake),
-        )
-        for number, (hop, counterpart) in enumerate(zip(hops, _counterparts(hops, mistake), strict=True), 1)
-    ]
+    rows = []
+    for number, (hop, taken) in enumerate(zip(hops, _counterparts(hops, mistake), strict=True), 1):
+        flag = "WENT WRONG HERE" if mistake and hop.op is mistake.op else ""
+        reads = _reads([table for table, _ in columns_of(hop.op)], log)
+        notes = [flag, reads, _reached(hop, taken, tables, log)]
+        rows.append((f"{number}. {hop.op}: {_result(hop, tables)}", "; ".join(filter(None, notes))))
     if plan.total:
         total = f"{len(rows) + 1}. total {' + '.join(map(str, plan.total))}: {outcome.answer}"
-        rows.append((total, _describe_tables((measure.table for measure in plan.total), log)))
+        rows.append((total, _reads([measure.table for measure in plan.total], log)))
     if len(rows) > _MAX_HOPS:
         at = next((n for n, hop in enumerate(hops) if mistake and hop.op is mistake.op), 0)
         kept = {*range(4), at, *range(len(rows) - 4, len(rows))}
@@ -41,7 +40,7 @@ def chain_lines(
 
 def file_lines(files: Sequence[str], log: AccessLog) -> list[str]:
     """The table for a case with no plan, which lists its required files instead."""
-    rows = [(file, _describe_accesses(file, log)) for file in files[:_MAX_HOPS]]
+    rows = [(file, _when_read(file, log)) for file in files[:_MAX_HOPS]]
     more = [f"and {len(files) - _MAX_HOPS} more files"] if len(files) > _MAX_HOPS else []
     return _columns([("Required file", "The agent"), *rows]) + more if rows else []
 
@@ -54,36 +53,29 @@ def _counterparts(hops: Sequence[Hop], mistake: Mistake | None) -> Sequence[Hop 
     return [next((each for each in taken if each.op is hop.op), None) for hop in hops]
 
 
-def _describe_result(hop: Hop, tables: Tables) -> str:
+def _result(hop: Hop, tables: Tables) -> str:
     who = tables.names(hop.people, most=_MAX_NAMED)
     return f"{', '.join(hop.values)}, {who}" if 0 < len(hop.values) <= _MAX_NAMED else who
 
 
-def _agent_cell(
-    hop: Hop, counterpart: Hop | None, tables: Tables, log: AccessLog, mistake: Mistake | None
-) -> str:
-    parts = [
-        "WENT WRONG HERE" if mistake and hop.op is mistake.op else "",
-        _describe_tables((table for table, _ in columns_of(hop.op)), log),
-    ]
-    if counterpart and counterpart.people != hop.people:
-        parts.append(f"its answer implies {_describe_result(counterpart, tables)}")
-    elif 0 < len(hop.values) <= _MAX_NAMED and all(map(log.wrote, hop.values)):
-        parts.append(f"named {', '.join(hop.values)}")
-    elif len(hop.people) == 1:
+def _reached(hop: Hop, taken: Hop | None, tables: Tables, log: AccessLog) -> str:
+    """Where the agent got to at this hop, as far as its answer or its own text shows."""
+    if taken and taken.people != hop.people:
+        return f"its answer implies {_result(taken, tables)}"
+    if 0 < len(hop.values) <= _MAX_NAMED and all(map(log.wrote, hop.values)):
+        return f"named {', '.join(hop.values)}"
+    if len(hop.people) == 1:
         (person,) = hop.people
         if log.wrote(person) or log.wrote(tables.name(person)):
-            parts.append(f"named {tables.name(person)}")
-    return "; ".join(filter(None, parts))
+            return f"named {tables.name(person)}"
+    return ""
 
 
-def _describe_tables(tables: Iterable[str], log: AccessLog) -> str:
-    return "; ".join(
-        f"{file} {_describe_accesses(file, log)}" for file in dict.fromkeys(map(file_of, tables))
-    )
+def _reads(tables: Iterable[str], log: AccessLog) -> str:
+    return "; ".join(f"{file} {_when_read(file, log)}" for file in dict.fromkeys(map(file_of, tables)))
 
 
-def _describe_accesses(file: str, log: AccessLog) -> str:
+def _when_read(file: str, log: AccessLog) -> str:
     certain = [access for access in log.by_file[file] if access.certain]
     steps = list(dict.fromkeys(str(access.step) for access in certain or log.by_file[file]))
     if not steps:

@@ -34,7 +34,7 @@ class RequiredLine:
     """False if only the file is known to be required, and not this line."""
 
 
-def lines_required_by_plan(plan: Plan, outcome: Outcome, tables: Tables) -> Iterator[RequiredLine]:
+def required_by_plan(plan: Plan, outcome: Outcome, tables: Tables) -> Iterator[RequiredLine]:
     """The records of the anchors and of each hop's winners."""
     hops = list(all_hops(outcome.trace))
     winners = outcome.people.union(*(hop.people for hop in hops if len(hop.people) == 1))
@@ -58,7 +58,7 @@ def lines_required_by_plan(plan: Plan, outcome: Outcome, tables: Tables) -> Iter
                 )
 
 
-def lines_required_by_key(
+def required_by_key(
     key: str, files: Mapping[str, bytes], log: AccessLog, *, required: bool
 ) -> Iterator[RequiredLine]:
     """For a case with no plan: the lines that hold the key or, if none does, all of a required file."""
@@ -72,7 +72,7 @@ def lines_required_by_key(
                 yield RequiredLine(file, number, text, text, is_sure=stated)
 
 
-def describe_truncation(needed: Iterator[RequiredLine], log: AccessLog) -> str | None:
+def describe(needed: Iterator[RequiredLine], log: AccessLog) -> str | None:
     """Describes the first truncated result that hid a required line, if there is one."""
     cuts = {file: _unrecovered_truncations(file, log) for file in log.by_file}
     if not any(cuts.values()):
@@ -100,16 +100,13 @@ def describe_truncation(needed: Iterator[RequiredLine], log: AccessLog) -> str |
 
 def _unrecovered_truncations(file: str, log: AccessLog) -> list[Access]:
     """The truncated accesses to the file that no complete access followed, latest first."""
-    whole = [
-        access
-        for access in log.by_file[file]
-        if not _is_partial(access.call) or _read_offloaded(access.call, log)
-    ]
+    accesses = log.by_file[file]
+    whole = [each for each in accesses if not _is_partial(each.call) or _read_offloaded(each.call, log)]
     # A command that was not truncated may have processed the whole file without printing it.
     if any(access.call.name not in ("grep", "read_file") for access in whole):
         return []
     last = max((access.order for access in whole), default=0)
-    return [access for access in reversed(log.by_file[file]) if access.order >= last and access not in whole]
+    return [access for access in reversed(accesses) if access.order >= last and access not in whole]
 
 
 def _is_partial(call: ToolCall) -> bool:

@@ -6,19 +6,10 @@ from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from itertools import pairwise
 
+from pytest_contextbench.tasks.corpus import plans
 from pytest_contextbench.tasks.corpus.mutations import mutations, spliced
 from pytest_contextbench.tasks.corpus.outcomes import Outcome, all_hops
-from pytest_contextbench.tasks.corpus.plans import (
-    Chain,
-    Compare,
-    Filter,
-    Find,
-    Plan,
-    Rank,
-    Same,
-    Within,
-    chains_of,
-)
+from pytest_contextbench.tasks.corpus.plans import Chain, Plan
 from pytest_contextbench.tasks.corpus.solver import solve_all
 from pytest_contextbench.tasks.corpus.tables import People, Tables
 
@@ -37,7 +28,7 @@ def every_part_matters(plan: Plan, key: str, tables: Tables) -> bool:
         answers = {outcome.answer for outcome in solve_all(replace(plan, chain=chain), tables)}
         if answers == {key} or (key in answers and not may_guess):
             return False
-    return all(_every_hop_matters(chain, tables) for chain in chains_of(plan.chain[0]) or [plan.chain])
+    return all(_every_hop_matters(chain, tables) for chain in plans.chains_of(plan.chain[0]) or [plan.chain])
 
 
 def _every_hop_matters(chain: Chain, tables: Tables) -> bool:
@@ -46,7 +37,7 @@ def _every_hop_matters(chain: Chain, tables: Tables) -> bool:
     def ends(ops: Chain) -> set[People]:
         return {outcome.people for outcome in solve_all(Plan(ops), tables)}
 
-    hops = [index for index, op in enumerate(chain) if isinstance(op, Same)]
+    hops = [index for index, op in enumerate(chain) if isinstance(op, plans.Same)]
     whole = ends(chain)
     return all(ends(chain[:hop] + chain[onward:]) != whole for hop, onward in pairwise(hops))
 
@@ -54,9 +45,9 @@ def _every_hop_matters(chain: Chain, tables: Tables) -> bool:
 def _ablations(chain: Chain, index: int) -> Iterator[tuple[Chain, bool]]:
     """The chain without this filter or without one order of this ranking, and whether it was an order."""
     op = chain[index]
-    if isinstance(op, Filter):
+    if isinstance(op, plans.Filter):
         yield spliced(chain, index), False
-    elif isinstance(op, Rank) and len(op.by) > 1:
+    elif isinstance(op, plans.Rank) and len(op.by) > 1:
         for n in range(len(op.by)):
             yield spliced(chain, index, replace(op, by=spliced(op.by, n))), True
 
@@ -65,11 +56,11 @@ def duplicate_key(plan: Plan, outcome: Outcome) -> Hashable:
     """Equal for two plans that ask the same of the same groups, from whichever anchors."""
     parts: set[Hashable] = set(plan.total)
     for hop in all_hops(outcome.trace):
-        if isinstance(hop.op, Same):
+        if isinstance(hop.op, plans.Same):
             parts.add((hop.op, hop.values))
-        elif isinstance(hop.op, Compare):
+        elif isinstance(hop.op, plans.Compare):
             parts.add(hop.op.by)
-        elif not isinstance(hop.op, Find | Within):
+        elif not isinstance(hop.op, plans.Find | plans.Within):
             parts.add(hop.op)
     return frozenset(parts)
 
@@ -83,5 +74,5 @@ def _depth(chain: Chain) -> int:
     """The longest run of operations in which each needs the one before."""
     depth = 0
     for op in chain:
-        depth = 1 + max([depth, *map(_depth, chains_of(op))])
+        depth = 1 + max([depth, *map(_depth, plans.chains_of(op))])
     return depth

@@ -10,19 +10,9 @@ from dataclasses import dataclass, replace
 from random import Random
 from typing import TypeVar
 
+from pytest_contextbench.tasks.corpus import plans
 from pytest_contextbench.tasks.corpus.generation.vocabulary import ANCHORS, FILTERS, LINKS, ORDERS
-from pytest_contextbench.tasks.corpus.plans import (
-    Chain,
-    Filter,
-    Find,
-    Operation,
-    Order,
-    Plan,
-    Rank,
-    Same,
-    Within,
-    columns_of,
-)
+from pytest_contextbench.tasks.corpus.plans import Chain, Operation, Order, Plan, columns_of
 from pytest_contextbench.tasks.corpus.solver import solve
 from pytest_contextbench.tasks.corpus.tables import People, Tables
 
@@ -77,11 +67,11 @@ class RandomWalker:
         where = tuple((field, record.fields[field]) for field in fields)
         if len(owners := table.owners(where)) > 1:
             raise DeadEndError
-        return Walk((Find(name, where),), owners, frozenset())
+        return Walk((plans.Find(name, where),), owners, frozenset())
 
     def hop(self, walk: Walk, avoiding: frozenset[str] = frozenset()) -> Walk:
         """From one person to all who share a value with them, in a column where they have only one."""
-        last = [op.column.table for op in walk.chain if isinstance(op, Same)][-1:]
+        last = [op.column.table for op in walk.chain if isinstance(op, plans.Same)][-1:]
         groups = []
         for column in LINKS:
             if column.table not in avoiding and column.table not in last:
@@ -91,9 +81,9 @@ class RandomWalker:
                     groups.append((column, group))
         column, group = self.any((column, group) for column, group in groups if not group & walk.origin)
         onward = Walk(walk.chain, group, walk.visited | walk.people, origin=walk.people)
-        return onward.then(Same(column), group)
+        return onward.then(plans.Same(column), group)
 
-    def filter(self, walk: Walk, filters: Iterable[Filter], leaving: range) -> Walk:
+    def filter(self, walk: Walk, filters: Iterable[plans.Filter], leaving: range) -> Walk:
         options = [
             (op, kept)
             for op in filters
@@ -108,7 +98,7 @@ class RandomWalker:
         member = frozenset({self.any(sorted(walk.people - walk.visited))})
         other = self.hop(Walk((), member, frozenset()), walk.tables)
         anchor = self.anchor(self.any(sorted(other.people - walk.people - walk.visited)))
-        narrowed = walk.then(Within((*anchor.chain, *other.chain)), walk.people & other.people)
+        narrowed = walk.then(plans.Within((*anchor.chain, *other.chain)), walk.people & other.people)
         return replace(narrowed, tables=walk.tables | other.tables)
 
     def rank(self, walk: Walk, orders: Iterable[Order] = ORDERS) -> Walk:
@@ -125,7 +115,7 @@ class RandomWalker:
             leaders = ahead
         if not by or len(leaders) != 1 or leaders & walk.visited:
             raise DeadEndError
-        return walk.then(Rank(tuple(by)), leaders)
+        return walk.then(plans.Rank(tuple(by)), leaders)
 
     def leaders(self, people: People, order: Order, *, all_scored: bool, top: int = 1) -> People:
         """The first `top` by the order. Tie-breaks set `all_scored`, as their wording ignores missing values."""

@@ -2,26 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from random import Random
 from string import ascii_uppercase
 
+from pytest_contextbench.tasks.corpus import plans
 from pytest_contextbench.tasks.corpus.generation import vocabulary
-from pytest_contextbench.tasks.corpus.plans import (
-    Chain,
-    Compare,
-    Find,
-    Has,
-    Keep,
-    Lacks,
-    Measure,
-    Operation,
-    Order,
-    Plan,
-    Rank,
-    Same,
-    Within,
-)
+from pytest_contextbench.tasks.corpus.plans import Chain, Measure, Operation, Order, Plan
 
 
 def question_text(plan: Plan, rng: Random) -> str:
@@ -38,11 +24,11 @@ class _QuestionWriter:
 
     def question(self, plan: Plan) -> str:
         first, last = plan.chain[0], plan.chain[-1]
-        if isinstance(first, Compare):
+        if isinstance(first, plans.Compare):
             self._compare(first)
         elif not plan.total:
             self._who(plan.chain)
-        elif isinstance(last, Rank) and last.top == 1:
+        elif isinstance(last, plans.Rank) and last.top == 1:
             self._total(plan.total, self._person(plan.chain))
         else:
             self._total(plan.total, self._people(plan.chain))
@@ -52,7 +38,7 @@ class _QuestionWriter:
             )
         return " ".join(self._sentences)
 
-    def _compare(self, op: Compare) -> None:
+    def _compare(self, op: plans.Compare) -> None:
         one, other = map(self._person, op.chains)
         (order,) = op.by
         wins = self._rng.choice(vocabulary.COMPARISONS[order])
@@ -60,7 +46,7 @@ class _QuestionWriter:
 
     def _who(self, chain: Chain) -> None:
         last = chain[-1]
-        if isinstance(last, Rank):
+        if isinstance(last, plans.Rank):
             self._say(f"{self._among(chain[:-1])}, {self._any('who', 'which one')} {self._best(last.by[0])}?")
             self._tie_breaks(last.by[1:])
         else:
@@ -78,7 +64,8 @@ class _QuestionWriter:
                 f"Add up {amounts}. What is the sum, to the cent?",
             )
         else:
-            things = _listed([vocabulary.COUNTED[measure.table][1] for measure in measures])
+            *others, last = (vocabulary.COUNTED[measure.table][1] for measure in measures)
+            things = f"{', '.join(others)} and {last}"
             self._say(
                 f"Count the {things} that belong to {holder}. What single number do they add up to?",
                 f"Taken together, how many {things} belong to {holder}? Give one number.",
@@ -87,10 +74,10 @@ class _QuestionWriter:
     def _person(self, chain: Chain) -> str:
         """Adds the sentences that identify the chain's one person, and returns a phrase that names them."""
         last = chain[-1]
-        if isinstance(last, Find):
+        if isinstance(last, plans.Find):
             where = {field: text.lower() if field == "species" else text for field, text in last.where}
             return self._rng.choice(vocabulary.ANCHORS[last.table, tuple(where)]).format(**where)
-        assert isinstance(last, Rank)
+        assert isinstance(last, plans.Rank)
         among, best = self._among(chain[:-1]), self._best(last.by[0])
         label = next(self._labels)
         self._say(f"{among}, {label} is the one who {best}.", f"{among}, let {label} be whoever {best}.")
@@ -100,7 +87,7 @@ class _QuestionWriter:
     def _people(self, chain: Chain) -> str:
         """As `_person`, for a chain that ends with several."""
         last = chain[-1]
-        if isinstance(last, Rank):
+        if isinstance(last, plans.Rank):
             (order,) = last.by
             kept = self._rng.choice(vocabulary.TOP_FEW[order]).format(last.top)
         else:
@@ -110,7 +97,7 @@ class _QuestionWriter:
 
     def _among(self, chain: Chain) -> str:
         """The opening of a sentence about the people of a chain's last hop."""
-        hop = max(index for index, op in enumerate(chain) if isinstance(op, Same))
+        hop = max(index for index, op in enumerate(chain) if isinstance(op, plans.Same))
         link = self._link(chain[: hop + 1])
         conditions = [self._condition(op) for op in chain[hop + 1 :]]
         if self._rng.random() < 0.5:
@@ -126,13 +113,13 @@ class _QuestionWriter:
 
     def _link(self, chain: Chain) -> str:
         last = chain[-1]
-        assert isinstance(last, Same)
+        assert isinstance(last, plans.Same)
         return self._rng.choice(vocabulary.LINKS[last.column]).format(self._person(chain[:-1]))
 
     def _condition(self, op: Operation) -> str:
-        if isinstance(op, Within):
+        if isinstance(op, plans.Within):
             return self._link(op.chain)
-        assert isinstance(op, Has | Lacks | Keep)
+        assert isinstance(op, plans.Filter)
         return self._rng.choice(vocabulary.FILTERS[op])
 
     def _tie_breaks(self, orders: tuple[Order, ...]) -> None:
@@ -153,7 +140,3 @@ class _QuestionWriter:
 
     def _say(self, *sentences: str) -> None:
         self._sentences.append(self._any(*sentences))
-
-
-def _listed(items: Sequence[str]) -> str:
-    return f"{', '.join(items[:-1])} and {items[-1]}"

@@ -28,17 +28,15 @@ class Ideals:
         self._shell = shell
         self._tools = {t.name: t for t in FilesystemMiddleware(backend=Workspace({}, corpus.files)).tools}
         self._results: dict[str, str] = {}
-        self._calls_by_step: dict[tuple[str, tuple[str, ...]], list[int] | None] = {}
+        self._call_counts: dict[tuple[str, tuple[str, ...]], list[int] | None] = {}
 
     def measure(self, plan: Plan) -> Ideal | None:
         """None if the reference model cannot read the files."""
         if self._shell:
             return _SHELL
         needs = fields_by_file(plan).items()
-        self._calls_by_step.update(
-            (need, self._read(*need)) for need in needs if need not in self._calls_by_step
-        )
-        files = [counts for need in needs if (counts := self._calls_by_step[need])]
+        self._call_counts.update((need, self._read(*need)) for need in needs if need not in self._call_counts)
+        files = [counts for need in needs if (counts := self._call_counts[need])]
         if len(files) < len(needs):
             return None
         # Add `ls` and `write_file`, each a step and a call, and the step of the closing message.
