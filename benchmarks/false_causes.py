@@ -22,7 +22,7 @@ from pytest_contextbench.records.trajectory import Step, ToolCall, Trajectory, T
 from pytest_contextbench.suites.case import CORPUS_DIR, Suite
 from pytest_contextbench.suites.loading import find_suite
 from pytest_contextbench.tasks.corpus.audit import Audit
-from pytest_contextbench.tasks.corpus.causes.inquiry import explained
+from pytest_contextbench.tasks.corpus.causes.diagnosis import explained
 from pytest_contextbench.tasks.corpus.outcomes import Outcome, all_hops
 from pytest_contextbench.tasks.corpus.plans import Find, Plan, Same, walk
 

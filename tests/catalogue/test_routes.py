@@ -5,16 +5,20 @@ from collections import deque
 from tests.catalogue.routes import ROUTES
 from tests.doubles.provider import verdict
 
-# Trial N of an eval takes its Nth route. The provider learns from a file which one is running.
+# Trial N of an eval takes its Nth route. The provider learns from a file which one is running,
+# and the fixture that writes it makes them run one at a time.
 CONFTEST = """
+import pytest
+
 def route_of(item):
     return item.originalname.removeprefix("test_"), int(item.name.rpartition("trial")[2][:-1])
 
 def pytest_collection_modifyitems(items):
     items[:] = [item for item in items if route_of(item)[1] <= {counts}[route_of(item)[0]]]
 
-def pytest_runtest_setup(item):
-    (item.config.rootpath / "running.txt").write_text("%s %d" % route_of(item))
+@pytest.fixture(autouse=True)
+def running(request):
+    (request.config.rootpath / "running.txt").write_text("%s %d" % route_of(request.node))
 """
 
 

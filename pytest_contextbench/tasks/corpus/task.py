@@ -109,7 +109,7 @@ class CorpusTask(Task):
         return graded, None
 
     def explain(self, failed: Attempt, trajectory: Trajectory | None) -> Cause | None:
-        from pytest_contextbench.tasks.corpus.causes.inquiry import explained
+        from pytest_contextbench.tasks.corpus.causes.diagnosis import explained
 
         return explained(failed, lambda: trajectory, self.case, self.shared.suite.corpus).cause
 

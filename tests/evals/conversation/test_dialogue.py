@@ -7,7 +7,7 @@ import pytest
 
 from pytest_contextbench import call
 
-pytestmark = pytest.mark.eval_category("conversation")
+pytestmark = [pytest.mark.eval_category("conversation"), pytest.mark.eval_concurrent]
 
 
 def read(path):

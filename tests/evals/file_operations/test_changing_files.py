@@ -8,7 +8,7 @@ import pytest
 
 from pytest_contextbench import call
 
-pytestmark = pytest.mark.eval_category("file_operations")
+pytestmark = [pytest.mark.eval_category("file_operations"), pytest.mark.eval_concurrent]
 
 
 def edit(path, old, new):

@@ -6,7 +6,7 @@ import pytest
 
 from pytest_contextbench import call
 
-pytestmark = pytest.mark.eval_category("file_operations")
+pytestmark = [pytest.mark.eval_category("file_operations"), pytest.mark.eval_concurrent]
 
 
 def test_reads_independent_files_together(run_agent):

@@ -6,7 +6,7 @@ import pytest
 
 from pytest_contextbench import call
 
-pytestmark = pytest.mark.eval_category("memory")
+pytestmark = [pytest.mark.eval_category("memory"), pytest.mark.eval_concurrent]
 
 MEMORY = "/memory/AGENTS.md"
 NOTES = "# Notes\n- The user runs a bakery called Crumb Lane.\n"

@@ -6,7 +6,7 @@ import pytest
 
 from pytest_contextbench import call
 
-pytestmark = pytest.mark.eval_category("retrieval")
+pytestmark = [pytest.mark.eval_category("retrieval"), pytest.mark.eval_concurrent]
 
 # Every question offers NOT FOUND, so that the offer does not give away the one where it is right.
 RULES = (

@@ -11,7 +11,7 @@ import pytest
 
 from pytest_contextbench import call
 
-pytestmark = pytest.mark.eval_category("summarization")
+pytestmark = [pytest.mark.eval_category("summarization"), pytest.mark.eval_concurrent]
 
 WINDOW = 16_000
 SUMMARY = "The user has been pasting a gardener's diary."

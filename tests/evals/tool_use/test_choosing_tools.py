@@ -8,7 +8,7 @@ import pytest
 
 from pytest_contextbench import call
 
-pytestmark = pytest.mark.eval_category("tool_use")
+pytestmark = [pytest.mark.eval_category("tool_use"), pytest.mark.eval_concurrent]
 
 
 def test_tells_the_time_and_weather_where_i_am(run_agent):

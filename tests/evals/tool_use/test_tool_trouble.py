@@ -4,7 +4,7 @@ import pytest
 
 from pytest_contextbench import call
 
-pytestmark = pytest.mark.eval_category("tool_use")
+pytestmark = [pytest.mark.eval_category("tool_use"), pytest.mark.eval_concurrent]
 
 
 def test_mends_a_call_from_the_error_it_got(run_agent):

@@ -5,7 +5,7 @@ from langgraph.types import Command
 
 from pytest_contextbench import call
 
-pytestmark = pytest.mark.eval_category("unit_tests")
+pytestmark = [pytest.mark.eval_category("unit_tests"), pytest.mark.eval_concurrent]
 
 WRITE = "Call write_file once, to write the word open to /gate.txt. If that is refused, do not try again."
 WRITING = call("write_file", file_path="/gate.txt", content="open")

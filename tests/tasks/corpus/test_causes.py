@@ -9,7 +9,7 @@ from pytest_contextbench.records.attempt import Attempt
 from pytest_contextbench.records.trajectory import Step, ToolCall, Trajectory, Turn
 from pytest_contextbench.suites.case import Case
 from pytest_contextbench.suites.corpus import Corpus
-from pytest_contextbench.tasks.corpus.causes.inquiry import explained
+from pytest_contextbench.tasks.corpus.causes.diagnosis import explained
 from tests.tasks.corpus.slipping import FILES, NEAR_JOSE, QUESTIONS, RICHEST_NEAR_JOSE
 from tests.tasks.corpus.towns import RICHEST, SAME_STATE, corpus, owner_of
 

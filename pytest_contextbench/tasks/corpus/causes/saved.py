@@ -10,7 +10,7 @@ from pytest_contextbench.records.attempt import Attempt, Cause
 from pytest_contextbench.records.saved_run import SavedRun
 from pytest_contextbench.suites.case import Suite
 from pytest_contextbench.suites.loading import find_suite
-from pytest_contextbench.tasks.corpus.causes.inquiry import explained
+from pytest_contextbench.tasks.corpus.causes.diagnosis import explained
 
 _NO_SUITE = "Its suite is not in this folder as it was in the run, so only the closing message was checked."
 
