@@ -7,7 +7,10 @@ import threading
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from contextvars import Context
 from typing import Any, TypeVar
+
+import langsmith
 
 T = TypeVar("T")
 
@@ -36,6 +39,7 @@ class BackgroundLoop:
         self._io = ThreadPoolExecutor(1, "contextbench-io")
         self._thread = threading.Thread(target=self._serve, name="contextbench", daemon=True)
         self._thread.start()
+        langsmith.set_runtime_overrides(aio_to_thread=self._tracing_bookkeeping)
 
     def submit(self, work: Coroutine[Any, Any, T]) -> Future[T]:
         return asyncio.run_coroutine_threadsafe(work, self.loop)
@@ -53,10 +57,22 @@ class BackgroundLoop:
         return await asyncio.shield(self.loop.run_in_executor(self._io, blocking, *args))
 
     def close(self) -> None:
+        langsmith.set_runtime_overrides()
         self._io.shutdown()
         self.loop.call_soon_threadsafe(self.loop.stop)
         self._thread.join()
         self.loop.close()
+
+    async def _tracing_bookkeeping(
+        self, in_thread: Any, context: Context, function: Any, /, *args: Any, **kwargs: Any
+    ) -> Any:
+        """LangSmith uses a thread twice for each middleware call, even with tracing off, as it is on this loop.
+
+        That took a quarter of the processor time of a run.
+        """
+        if asyncio.get_running_loop() is self.loop:
+            return context.run(function, *args, **kwargs)
+        return await in_thread(context, function, *args, **kwargs)
 
     def _serve(self) -> None:
         while True:
