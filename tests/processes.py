@@ -20,7 +20,16 @@ _PRELOADED = [
     "langchain_openai",
     "langchain_anthropic",
     "openai.resources",
-    "genai_prices",
+    "genai_prices.data",
+    "faker",
+    "xdist.plugin",
+    "openai.resources.responses.responses",
+    "openai.resources.chat.completions",
+    "pytest_contextbench.cli",
+    "pytest_contextbench.plugin.activation",
+    "pytest_contextbench.plugin.python_evals",
+    "pytest_contextbench.runner.evaluate",
+    "pytest_contextbench.tasks.corpus.task",
 ]
 
 

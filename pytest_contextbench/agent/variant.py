@@ -73,10 +73,11 @@ def _variant(name: str, table: object, folder: Path) -> Variant:
         raise UserError("a name has up to 64 ASCII letters, digits, dots, dashes and underscores")
     if name in SELF_CHECKS:
         raise UserError("that is the name of a self-check; choose another")
-    if inner := next(
-        (key for key in table.keys() - _Table.model_fields if isinstance(table[key], dict)), None
-    ):
-        raise UserError(f'`{inner}` is not a known key. A name with a dot needs quotes: ["{name}.{inner}"]')
+    for inner, value in table.items():
+        if inner not in _Table.model_fields and isinstance(value, dict) and "model" in value:
+            raise UserError(
+                f'`{inner}` is not a known key. A name with a dot needs quotes: ["{name}.{inner}"]'
+            )
     try:
         given = _Table.model_validate(table)
     except ValidationError as error:

@@ -21,6 +21,11 @@ class Replay(LoopbackServer):
         return reply if isinstance(reply, Response) else Response(reply)
 
 
+def assert_tools_recorded(project, attempt):
+    (grep,) = (tool for tool in project.saved().trajectory(attempt).tools if tool.name == "grep")
+    assert ("pattern" in grep.description, "pattern" in grep.parameters["properties"]) == (True, True)
+
+
 def claude(content, stop_reason):
     usage = {
         "input_tokens": 100,
@@ -50,6 +55,7 @@ def test_anthropic(project, monkeypatch):
 
     answered, refused = project.attempts()
     assert (answered.status, answered.steps, refused.reason) == ("passed", 2, "refusal")
+    assert_tools_recorded(project, answered)
     usage = refused.agent_usage
     assert (usage.input_tokens, usage.cached_tokens, usage.cache_write_tokens) == (3100, 1000, 2000)
     assert usage.cost_usd == pytest.approx((100 * 3 + 1000 * 0.3 + 1500 * 3.75 + 500 * 6 + 50 * 15) / 1e6)
@@ -78,6 +84,7 @@ def test_google(project, monkeypatch):
     assert (answered.status, answered.steps, answered.agent_usage.input_tokens) == ("passed", 2, 200)
     assert answered.duration_s - answered.latency_s >= 2
     assert refused.reason == "refusal"
+    assert_tools_recorded(project, answered)
 
 
 def test_a_failure_inside_a_200_is_retried_and_never_a_wrong_answer(project, provider):

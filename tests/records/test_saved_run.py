@@ -1,4 +1,4 @@
-"""tests/samples/run-v1 was written by format version 1, against the provider double. Never edit it."""
+"""Each run in tests/samples was written by its format version, against the provider double. Never edit one."""
 
 import json
 import shutil
@@ -15,6 +15,7 @@ from pytest_contextbench.reports.json_report import report_object
 from tests.harness import ROOT
 
 V1 = ROOT / "tests" / "samples" / "run-v1"
+V2 = ROOT / "tests" / "samples" / "run-v2"
 
 
 def holds(opened, stored):
@@ -26,19 +27,20 @@ def holds(opened, stored):
     return opened == stored
 
 
-def test_a_version_1_run_opens_whole():
-    run = read_run(V1)
+@pytest.mark.parametrize(("sample", "attempts", "trajectories", "calls"), [(V1, 7, 6, 18), (V2, 3, 3, 5)])
+def test_a_stored_run_opens_whole(sample, attempts, trajectories, calls):
+    run = read_run(sample)
 
-    rows = {row["id"]: row for row in map(json.loads, (V1 / "attempts.jsonl").read_text().splitlines())}
-    assert (len(run.attempts), len(rows), run.warnings) == (7, 7, ())
-    assert holds(run.manifest.model_dump(mode="json"), json.loads((V1 / "run.json").read_text()))
+    rows = {row["id"]: row for row in map(json.loads, (sample / "attempts.jsonl").read_text().splitlines())}
+    assert (len(run.attempts), len(rows), run.warnings) == (attempts, attempts, ())
+    assert holds(run.manifest.model_dump(mode="json"), json.loads((sample / "run.json").read_text()))
     assert all(holds(attempt.model_dump(mode="json"), rows[attempt.id]) for attempt in run.attempts.values())
     by_id = {attempt.id: attempt for attempt in run.attempts.values()}
-    files = list((V1 / "trajectories").iterdir())
-    assert len(files) == 6
+    files = list((sample / "trajectories").iterdir())
+    assert len(files) == trajectories
     for file in files:
         assert holds(run.trajectory(by_id[file.stem]).model_dump(mode="json"), json.loads(file.read_text()))
-    assert [charge.usage.cost_usd for charge in read_charges(V1)] == [1.0] * 18
+    assert [charge.usage.cost_usd for charge in read_charges(sample)] == [1.0] * calls
 
 
 def test_a_version_1_run_gives_the_numbers_that_it_always_did():

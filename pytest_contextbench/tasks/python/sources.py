@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import hashlib
 import os
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from importlib.util import resolve_name
@@ -51,4 +52,8 @@ def _imported_by(module: ModuleType, file: Path) -> Iterator[ModuleType]:
 
 
 def _digest(file: Path) -> str:
-    return hashlib.sha256(file.read_bytes().replace(b"\r\n", b"\n")).hexdigest()
+    """Adding the `eval_concurrent` mark changes no eval, so it must not part a run from earlier ones."""
+    source = file.read_bytes().replace(b"\r\n", b"\n")
+    source = re.sub(rb"(?m)^[ \t]*@pytest\.mark\.eval_concurrent\n", b"", source)
+    source = re.sub(rb"(?m)^(pytestmark = )\[(.*), pytest\.mark\.eval_concurrent\]$", rb"\1\2", source)
+    return hashlib.sha256(source).hexdigest()
