@@ -17,12 +17,13 @@ from decimal import Decimal
 from pathlib import Path
 from random import Random
 
-from pytest_contextbench.records.attempt import Attempt
+from pytest_contextbench.analysis.scorecard import UNEXPLAINED
+from pytest_contextbench.records.attempt import Attempt, Cause
 from pytest_contextbench.records.trajectory import Step, ToolCall, Trajectory, Turn
 from pytest_contextbench.suites.case import CORPUS_DIR, Suite
 from pytest_contextbench.suites.loading import find_suite
 from pytest_contextbench.tasks.corpus.audit import Audit
-from pytest_contextbench.tasks.corpus.causes.diagnosis import explained
+from pytest_contextbench.tasks.corpus.causes.diagnosis import diagnose
 from pytest_contextbench.tasks.corpus.outcomes import Outcome, all_hops
 from pytest_contextbench.tasks.corpus.plans import Find, Plan, Same, walk
 
@@ -75,12 +76,9 @@ def measure(suite: Suite, draws: int = DRAWS) -> tuple[dict[str, Counter[str]], 
                 trajectory = worst_case_trajectory(plan, suite, closing)
                 attempt = pending.but(question=case.question, expected=case.ground_truth, answer=answer)
                 began = time.process_time()
-                cause = explained(
-                    attempt.failed("wrong_answer", ""), trajectory.model_copy, case, suite.corpus
-                ).cause
+                failed, unexplained = attempt.failed("wrong_answer", ""), Cause(name=UNEXPLAINED, summary="")
+                cause = diagnose(failed, trajectory, case, suite.corpus, unexplained)
                 seconds.append(time.process_time() - began)
-                assert cause is not None
-                assert not any("broke off" in line for line in cause.details), cause
                 causes.setdefault(kind, Counter())[cause.name] += 1
     return causes, seconds
 

@@ -7,13 +7,13 @@ from contextlib import suppress
 from datetime import UTC, datetime
 
 from pytest_contextbench.agent.current import recording
-from pytest_contextbench.analysis.scorecard import cause_of
 from pytest_contextbench.errors import RunStoppedError
 from pytest_contextbench.models import provider_errors
 from pytest_contextbench.records.attempt import Attempt, Cause
 from pytest_contextbench.records.trajectory import Trajectory
 from pytest_contextbench.runner.scheduler import PlannedAttempt
 from pytest_contextbench.runner.worker import Worker
+from pytest_contextbench.tasks.explaining import explained
 from pytest_contextbench.tasks.task import Work
 
 
@@ -36,11 +36,10 @@ async def run_attempt(
                 coordinator.release(pending.key)
 
     def explain_and_save(attempt: Attempt, trajectory: Trajectory | None) -> Attempt:
-        # An assertion needs no cause, and a judge's error is not the model's doing.
-        if attempt.status == "failed" and attempt.reason not in ("assertion", "judge"):
-            cause = task.explain(attempt, trajectory or coordinator.trajectory(attempt))
-            attempt = attempt.but(cause=cause or Cause(name=cause_of(attempt), summary=attempt.message))
-        return worker.save(attempt, trajectory)
+        def diagnose(otherwise: Cause) -> Cause:
+            return task.explain(attempt, trajectory or coordinator.trajectory(attempt), otherwise)
+
+        return worker.save(explained(attempt, diagnose), trajectory)
 
     async def save(work: Work) -> Attempt:
         if (error := context.recorder.provider_error) and provider_errors.is_fatal(error):

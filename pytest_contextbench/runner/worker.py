@@ -31,7 +31,7 @@ from pytest_contextbench.runner.coordinator import Coordinator
 from pytest_contextbench.runner.event_loop import BackgroundLoop
 from pytest_contextbench.runner.judges import BudgetedJudge
 from pytest_contextbench.runner.settings import Settings
-from pytest_contextbench.workspace.toolsets import build_toolset
+from pytest_contextbench.workspace.toolsets import Toolset
 
 
 class Worker:
@@ -57,7 +57,7 @@ class Worker:
         self._contexts: dict[str, Callable[..., AttemptContext]] = {}
         self._models: list[BaseChatModel] = []
         try:
-            self.toolset = build_toolset(settings.toolset, settings.sandbox)
+            self.toolset = Toolset(settings.toolset, settings.sandbox)
             for variant in variants:
                 self._load(variant, self._judge_for(variant, needs_judge))
         except UserError as error:

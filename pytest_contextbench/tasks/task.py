@@ -58,9 +58,9 @@ class Task(ABC):
     async def grade(self, attempt: Attempt, context: AttemptContext) -> Work:
         """Give a verdict on saved work, from this run or from the one that it resumes."""
 
-    def explain(self, failed: Attempt, trajectory: Trajectory | None) -> Cause | None:
+    def explain(self, failed: Attempt, trajectory: Trajectory | None, otherwise: Cause) -> Cause:
         """Why the attempt failed, if the task can say more than its `reason` does."""
-        return None
+        return otherwise
 
     def why_failure_is_expected(self, failed: Attempt) -> str | None:
         """A reason for pytest to show the failure as an xfail. It still counts as wrong."""

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import AbstractAsyncContextManager, ExitStack, asynccontextmanager
-from typing import Protocol
+from contextlib import ExitStack, asynccontextmanager
 
 from deepagents.backends.protocol import BackendProtocol
 
@@ -18,57 +17,31 @@ from pytest_contextbench.workspace.sandbox.custom import CustomSandbox
 from pytest_contextbench.workspace.sandbox.limits import Limits
 
 
-class Toolset(Protocol):
-    name: str
-    """As results record it."""
-    has_shell: bool
-
-    @property
-    def backend(self) -> CurrentBackend:
+class Toolset:
+    def __init__(self, name: str, sandbox: str | None) -> None:
+        """Raises UserError if the toolset cannot work here. There is no falling back to another."""
+        self.has_shell = name == "shell"
+        if sandbox and not self.has_shell:
+            raise UserError(f"--eval-sandbox {sandbox} needs --eval-tools shell")
+        self.name = f"{name}:{sandbox}" if sandbox else name
+        """As results record it."""
+        self.backend = CurrentSandbox() if self.has_shell else CurrentBackend()
         """What agents are built on."""
-
-    def workspace(self, corpus: Corpus) -> AbstractAsyncContextManager[BackendProtocol]:
-        """A new workspace for one attempt."""
-
-
-class FileTools:
-    name = "files"
-    has_shell = False
-
-    def __init__(self) -> None:
-        self.backend = CurrentBackend()
+        self._sandboxes: Bubblewrap | CustomSandbox | None = None
+        if self.has_shell:
+            self._sandboxes = CustomSandbox(sandbox) if sandbox else Bubblewrap(Limits())
 
     @asynccontextmanager
     async def workspace(self, corpus: Corpus) -> AsyncIterator[BackendProtocol]:
-        yield Workspace({}, corpus.files)
-
-
-class ShellTools:
-    has_shell = True
-
-    def __init__(self, name: str, sandboxes: Bubblewrap | CustomSandbox) -> None:
-        self.name = name
-        self.backend = CurrentSandbox()
-        self._sandboxes = sandboxes
-
-    @asynccontextmanager
-    async def workspace(self, corpus: Corpus) -> AsyncIterator[BackendProtocol]:
+        """A new one, for one attempt."""
+        if (sandboxes := self._sandboxes) is None:
+            yield Workspace({}, corpus.files)
+            return
         loop, stack = asyncio.get_running_loop(), ExitStack()
-        opening = loop.run_in_executor(None, lambda: stack.enter_context(self._sandboxes.open(corpus)))
+        opening = loop.run_in_executor(None, lambda: stack.enter_context(sandboxes.open(corpus)))
         try:
             yield await asyncio.shield(opening)
         finally:
             # A sandbox that was still starting when the attempt was cancelled must be closed too.
             await asyncio.wait([opening])
             await asyncio.shield(loop.run_in_executor(None, stack.close))
-
-
-def build_toolset(name: str, sandbox: str | None) -> Toolset:
-    """Raises UserError if the toolset cannot work here. There is no falling back to another."""
-    if name == "files":
-        if sandbox:
-            raise UserError(f"--eval-sandbox {sandbox} needs --eval-tools shell")
-        return FileTools()
-    if sandbox:
-        return ShellTools(f"shell:{sandbox}", CustomSandbox(sandbox))
-    return ShellTools("shell", Bubblewrap(Limits()))

@@ -10,7 +10,7 @@ from deepagents.backends.protocol import FileDownloadResponse, FileUploadRespons
 
 from pytest_contextbench.errors import UserError
 from pytest_contextbench.workspace.sandbox.limits import SandboxError
-from pytest_contextbench.workspace.toolsets import build_toolset
+from pytest_contextbench.workspace.toolsets import Toolset
 from tests.workspace.own_sandbox import Box, box
 from tests.workspace.sandboxes import corpus, needs_bubblewrap
 
@@ -19,7 +19,7 @@ from tests.workspace.sandboxes import corpus, needs_bubblewrap
 def toolset_of(monkeypatch):
     def build(factory, tools="shell"):
         monkeypatch.setitem(sys.modules, "mine", SimpleNamespace(make=factory))
-        return build_toolset(tools, "mine:make")
+        return Toolset(tools, "mine:make")
 
     return build
 

@@ -108,10 +108,10 @@ class CorpusTask(Task):
         )
         return graded, None
 
-    def explain(self, failed: Attempt, trajectory: Trajectory | None) -> Cause | None:
-        from pytest_contextbench.tasks.corpus.causes.diagnosis import explained
+    def explain(self, failed: Attempt, trajectory: Trajectory | None, otherwise: Cause) -> Cause:
+        from pytest_contextbench.tasks.corpus.causes.diagnosis import diagnose
 
-        return explained(failed, lambda: trajectory, self.case, self.shared.suite.corpus).cause
+        return diagnose(failed, trajectory, self.case, self.shared.suite.corpus, otherwise)
 
     def why_failure_is_expected(self, failed: Attempt) -> str | None:
         """The reference model found what the solver finds, and the audit disputes the key."""

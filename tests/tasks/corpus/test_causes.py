@@ -1,6 +1,7 @@
 """The rules of evidence, on trajectories written out here. tests/plugin/test_causes.py runs real agents."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,8 @@ from pytest_contextbench.records.attempt import Attempt
 from pytest_contextbench.records.trajectory import Step, ToolCall, Trajectory, Turn
 from pytest_contextbench.suites.case import Case
 from pytest_contextbench.suites.corpus import Corpus
-from pytest_contextbench.tasks.corpus.causes.diagnosis import explained
+from pytest_contextbench.tasks.corpus.causes.diagnosis import diagnose
+from pytest_contextbench.tasks.explaining import explained
 from tests.tasks.corpus.slipping import FILES, NEAR_JOSE, QUESTIONS, RICHEST_NEAR_JOSE
 from tests.tasks.corpus.towns import RICHEST, SAME_STATE, corpus, owner_of
 
@@ -37,7 +39,9 @@ def cause(answer, calls, question=RICHEST_NEAR_JOSE, closing="", on=CORPUS, **ta
     key, plan = question
     case = Case(id="c", line=1, input="Who?", ground_truth=key, category="retrieval", tier="", plan=plan)
     failed = ATTEMPT.but(expected=key, answer=answer).failed("wrong_answer" if answer else "no_answer", "")
-    after = explained(failed, lambda: trajectory(calls, closing), replace(case, **tags), on)
+    after = explained(
+        failed, partial(diagnose, failed, trajectory(calls, closing), replace(case, **tags), on)
+    )
     assert after.but(cause=None) == failed
     assert "broke off" not in str(after.cause.details)
     return after.cause
@@ -274,7 +278,7 @@ def test_a_plan_that_does_not_fit_the_corpus_counts_as_none():
 
 
 def test_a_fault_in_explaining_costs_only_the_explanation():
-    def damaged():
+    def damaged(otherwise):
         raise OSError("the disk is gone")
 
     failed = ATTEMPT.failed("wrong_answer", "")
@@ -294,5 +298,5 @@ def test_only_the_models_own_failures_get_a_cause():
     ]
     limited = ATTEMPT.failed("time_limit", "The agent hit the time limit.")
 
-    assert [explained(each) for each in others] == others
-    assert explained(limited).cause.name == "time_limit"
+    assert [explained(each, lambda cause: cause) for each in others] == others
+    assert explained(limited, lambda cause: cause).cause.name == "time_limit"

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
 
-from pytest_contextbench.analysis.scorecard import UNEXPLAINED, cause_of
+from pytest_contextbench.analysis.scorecard import UNEXPLAINED
 from pytest_contextbench.grading.rules import grade_by_rules
 from pytest_contextbench.records.attempt import Attempt, Cause
 from pytest_contextbench.records.trajectory import Trajectory
@@ -23,26 +23,11 @@ from pytest_contextbench.tasks.corpus.outcomes import Outcome
 from pytest_contextbench.tasks.corpus.plans import Find, Plan, PlanError, files_of, walk
 from pytest_contextbench.tasks.corpus.solver import abbreviated
 
-_NO_CAUSE = "No known slip accounts for this answer."
 
-
-def explained(
-    attempt: Attempt,
-    load: Callable[[], Trajectory | None] = lambda: None,
-    case: Case | None = None,
-    corpus: Corpus | None = None,
-) -> Attempt:
-    """A copy of the attempt with its `cause` set. `load` returns its trajectory. Never raises."""
-    # A failed assertion needs no diagnosis, and a judge error is not the model's doing.
-    if attempt.status != "failed" or attempt.reason in ("assertion", "judge"):
-        return attempt
-    cause = Cause(name=cause_of(attempt.but(cause=None)), summary=attempt.message or _NO_CAUSE)
-    try:
-        if (trajectory := load()) is not None:
-            cause = _Diagnosis(attempt, trajectory, case, corpus).cause(otherwise=cause)
-    except Exception as error:
-        cause = cause.model_copy(update={"details": [f"The search for a cause broke off: {error!r}"[:300]]})
-    return attempt.but(cause=cause)
+def diagnose(
+    failed: Attempt, trajectory: Trajectory | None, case: Case | None, corpus: Corpus | None, otherwise: Cause
+) -> Cause:
+    return _Diagnosis(failed, trajectory, case, corpus).cause(otherwise) if trajectory else otherwise
 
 
 class _Diagnosis:

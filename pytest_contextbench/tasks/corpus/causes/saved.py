@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from pytest_contextbench.errors import UserError
@@ -10,7 +11,8 @@ from pytest_contextbench.records.attempt import Attempt, Cause
 from pytest_contextbench.records.saved_run import SavedRun
 from pytest_contextbench.suites.case import Suite
 from pytest_contextbench.suites.loading import find_suite
-from pytest_contextbench.tasks.corpus.causes.diagnosis import explained
+from pytest_contextbench.tasks.corpus.causes.diagnosis import diagnose
+from pytest_contextbench.tasks.explaining import explained
 
 _NO_SUITE = "Its suite is not in this folder as it was in the run, so only the closing message was checked."
 
@@ -31,7 +33,7 @@ class SavedCauses:
         suite = self._suite(wrong)
         case = next((case for case in suite.cases if case.id == wrong.case_id), None) if suite else None
         corpus = suite.corpus if suite else None
-        cause = explained(wrong, lambda: self._run.trajectory(earlier), case, corpus).cause
+        cause = explained(wrong, partial(diagnose, wrong, self._run.trajectory(earlier), case, corpus)).cause
         if cause and case is None:
             return cause.model_copy(update={"details": [*cause.details, _NO_SUITE]})
         return cause
