@@ -50,21 +50,26 @@ class Redactor:
         return value
 
 
-def without_secrets(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """Settings that are safe to store, and that stay the same when a key is rotated."""
-    kept: dict[str, Any] = {}
-    for name, value in settings.items():
-        if _is_secret(name):
-            continue
-        if isinstance(value, Mapping):
-            value = without_secrets(value)
-        elif isinstance(value, list):
-            value = [without_secrets(item) if isinstance(item, Mapping) else item for item in value]
-        elif isinstance(value, str):
-            for secret in _url_secrets(value):
-                value = value.replace(secret, MASK)
-        kept[name] = value
-    return kept
+def without_secrets(value: Any, *, keep_plain_keys: bool = False) -> Any:
+    """Settings that are safe to store, and that stay the same when a key is rotated.
+
+    `keep_plain_keys` keeps the likes of `sort_key = "date"`, whose value is too short for a real key.
+    """
+    if isinstance(value, Mapping):
+        return {
+            name: without_secrets(item, keep_plain_keys=keep_plain_keys)
+            for name, item in value.items()
+            if not _is_secret(name) or (keep_plain_keys and _is_plain_key(name, item))
+        }
+    if isinstance(value, list):
+        return [without_secrets(item, keep_plain_keys=keep_plain_keys) for item in value]
+    for secret in _url_secrets(value) if isinstance(value, str) else ():
+        value = value.replace(secret, MASK)
+    return value
+
+
+def _is_plain_key(name: str, value: Any) -> bool:
+    return name.lower().endswith(("key", "token")) and len(str(value)) < _SHORTEST_SECRET
 
 
 def _secrets(value: Any, *, secret: bool = False) -> Iterator[str]:

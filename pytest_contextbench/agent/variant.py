@@ -66,6 +66,15 @@ def load_variants(path: Path) -> dict[str, Variant]:
     return variants
 
 
+def select_variant(name: str, defined: Mapping[str, Variant]) -> Variant:
+    """Where variants are defined, any other name must be a full spec, so that a mistyped one is refused."""
+    if defined and name not in (*defined, *SELF_CHECKS) and ":" not in name:
+        raise UserError(
+            f"{name} is neither provider:name nor a variant; the variants are {', '.join(defined)}"
+        )
+    return defined.get(name) or Variant(name=name, model_spec=name)
+
+
 def _variant(name: str, table: object, folder: Path) -> Variant:
     if not isinstance(table, dict):
         raise UserError("it is not a table; put each variant's keys under its own [NAME]")

@@ -23,14 +23,21 @@ class AgentChange:
     compared: int
 
 
-def agent_change(part: Part, base: ModelResults, new: ModelResults) -> AgentChange | None:
-    """None if nothing is known to differ, apart from dates and times."""
+def agent_change(
+    part: Part, base: ModelResults, new: ModelResults, *, dates_count: bool = False
+) -> AgentChange | None:
+    """None if nothing is known to differ."""
     versions = Versions(part, [*base.runs, *new.runs])
     pairs = _pairs(part, base, new)
-    if not (changed := [pair for pair in pairs if versions.count(pair) > 1]):
+    changed = [
+        (a, b)
+        for a, b in pairs
+        if (part.digest(a) != part.digest(b) if dates_count else versions.count((a, b)) > 1)
+    ]
+    if not changed:
         return None
     # A task's own additions could hide the change to the variant's agent.
-    before, after = min(changed, key=lambda pair: pair[0].custom_agent or pair[1].custom_agent)
+    before, after = min(changed, key=lambda pair: any(map(part.set_by_task, pair)))
     return AgentChange(
         base=base.trajectory(before),
         new=new.trajectory(after),
@@ -40,14 +47,10 @@ def agent_change(part: Part, base: ModelResults, new: ModelResults) -> AgentChan
     )
 
 
-def digests_differ(part: Part, base: ModelResults, new: ModelResults) -> bool:
-    return any(part.digest(before) != part.digest(after) for before, after in _pairs(part, base, new))
-
-
 def _pairs(part: Part, base: ModelResults, new: ModelResults) -> list[tuple[Attempt, Attempt]]:
     """One pair for each shared case. With none shared, only the variants' own agents can be compared."""
     before, after = (by_case(filter(part.digest, results.attempts)) for results in (base, new))
     if shared := [(before[key][0], after[key][0]) for key in before if key in after]:
         return shared
-    ours, theirs = ([a for a, *_ in side.values() if not a.custom_agent] for side in (before, after))
+    ours, theirs = ([a for a, *_ in side.values() if not part.set_by_task(a)] for side in (before, after))
     return list(zip(ours[:1], theirs[:1], strict=False))

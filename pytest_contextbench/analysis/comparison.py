@@ -8,7 +8,7 @@ from statistics import fmean
 from types import MappingProxyType
 from typing import Literal
 
-from pytest_contextbench.analysis.agent_changes import AgentChange, agent_change, digests_differ
+from pytest_contextbench.analysis.agent_changes import AgentChange, agent_change
 from pytest_contextbench.analysis.merging import ModelResults
 from pytest_contextbench.analysis.metrics import (
     CaseKey,
@@ -94,7 +94,7 @@ def compare(base: ModelResults, new: ModelResults) -> Comparison:
     before, after = pairing.sides
     prompt = agent_change(PROMPT, base, new)
     notes = list(_notes(base, new, shows_latency=bool(before)))
-    if not prompt and digests_differ(PROMPT, base, new):
+    if not prompt and (prompt := agent_change(PROMPT, base, new, dates_count=True)):
         notes.append("the system prompts differ only in dates or times")
     return Comparison(
         base=base,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pytest_contextbench.analysis.metrics import group_by
 from pytest_contextbench.analysis.prompts import PROMPT, TOOLS, Versions
@@ -87,7 +87,19 @@ def merge(runs: Sequence[SavedRun], *, repeats_are_trials: bool = False) -> list
                 causes = "; ".join(dict.fromkeys(found))
                 apart.append(f"{other[0].path} is from other settings and is reported apart ({causes})")
             merged.append(_pool(model, group, apart, versions, warn_of_repeats=not repeats_are_trials))
-    return merged
+    return [replace(each, warnings=(*each.warnings, *_unused_prompt(each, merged))) for each in merged]
+
+
+def _unused_prompt(results: ModelResults, others: list[ModelResults]) -> Iterator[str]:
+    """A factory may take `system_prompt` and drop it, which would look like a prompt that makes no difference."""
+
+    def sent(each: ModelResults) -> set[str | None]:
+        return {attempt.prompt_digest for attempt in each.attempts} - {None}
+
+    if given := results.conditions.system_prompt_digest:
+        for other in others:
+            if other.conditions.system_prompt_digest != given and sent(other) == sent(results) != set():
+                yield f"its system_prompt_file had no effect: it sent the same system prompt as {other.label}"
 
 
 def _pool(
@@ -139,10 +151,15 @@ def _uneven_conditions(attempts: Sequence[Attempt], versions: list[Versions]) ->
     longest = max((attempt.time_limit_s or 0.0 for attempt in attempts), default=0.0)
     if cut := sum(a.reason == "time_limit" and (a.time_limit_s or longest) < longest for a in attempts):
         yield f"{cut} attempts failed on a shorter time limit than the {longest:g} s that others had"
-    for suite, group in group_by((a for a in attempts if not a.custom_agent), lambda a: a.suite).items():
-        for each in versions:
-            if (count := each.count(group)) > 1:
-                yield f"the agent sent {count} different {each.part.plural} in {suite}; was it changed midway?"
+    for each in versions:
+        own = [attempt for attempt in attempts if not each.part.set_by_task(attempt)]
+        counts = {
+            f"in {suite}": each.count(group) for suite, group in group_by(own, lambda a: a.suite).items()
+        }
+        changed = {place: n for place, n in counts.items() if n > 1} or {"across the suites": each.count(own)}
+        for place, count in changed.items():
+            if count > 1:
+                yield f"the agent sent {count} different {each.part.plural} {place}; was it changed midway?"
 
 
 def _progress(attempt: Attempt) -> int:

@@ -18,9 +18,11 @@ _MONTH = (
 _DAY, _YEAR = r"\d\d?(?:st|nd|rd|th)?\b", r"20\d\d"
 _TIME = r"\d\d?(?::\d\d){1,2}(?:[.,]\d+)?(?:\s?[ap]m\b)?(?:z|\s?[+-]\d\d:?\d\d)?"
 _FORMS = (
-    rf"{_YEAR}[-/.]\d\d?[-/.]\d\d?(?:t{_TIME})?",
-    rf"\d\d?[-/.]\d\d?[-/.]{_YEAR}|\d\d?/\d\d?/\d\d",
-    rf"{_YEAR}[01]\d[0-3]\d(?:[t_-]?\d{{6}}z?)?",
+    rf"{_YEAR}[-/.]\d\d?[-/.]\d\d?(?:[t_]{_TIME}|[t_ -]\d\d-\d\d(?:-\d\d)?)?",
+    rf"\d\d?[-/.]\d\d?[-/.]{_YEAR}|\d\d?/\d\d?/\d\d|\d\d\.\d\d\.\d\d",
+    rf"{_YEAR}[01]\d[0-3]\d(?:[t_-]?\d{{4}}(?:\d\d)?z?)?",
+    rf"{_YEAR}[年년] ?\d\d?[月월] ?\d\d?",
+    rf"\d\d?(?:\.|er)? (?:de )?[^\s\d]{{3,10}} (?:de )?{_YEAR}",  # A month's name in another language.
     r"1[6-9]\d{8}(?:\d{3}|\.\d+)?",  # Unix time.
     rf"{_DAY}(?: of |[ -]){_MONTH}(?:,?[ -]{_YEAR})?",
     rf"{_MONTH} +(?:{_DAY}(?:,?(?: {_TIME})? {_YEAR})?|{_YEAR})",
@@ -40,6 +42,7 @@ class Part(NamedTuple):
     plural: str
     digest: Callable[[Attempt], str | None]
     text: Callable[[Trajectory], str]
+    set_by_task: Callable[[Attempt], bool]
 
 
 def _tools_text(trajectory: Trajectory) -> str:
@@ -48,8 +51,10 @@ def _tools_text(trajectory: Trajectory) -> str:
     return " ".join(tools).replace("\\n", " ")
 
 
-PROMPT = Part("system prompts", lambda attempt: attempt.prompt_digest, lambda t: t.system_prompt)
-TOOLS = Part("sets of tools", lambda attempt: attempt.tools_digest, _tools_text)
+PROMPT = Part(
+    "system prompts", lambda a: a.prompt_digest, lambda t: t.system_prompt, lambda a: a.task_set_prompt
+)
+TOOLS = Part("sets of tools", lambda a: a.tools_digest, _tools_text, lambda a: a.task_set_tools)
 
 
 class Versions:
@@ -75,7 +80,9 @@ class Versions:
             pair = [each for each in (attempt, other.attempts.get(attempt.key)) if each and each.scored]
             if (self.count(pair) if ignore_dates else len(self._digests(pair))) > 1:
                 return True
-        sides = [[attempt for attempt in side if not attempt.custom_agent] for side in (ours, theirs)]
+        sides = [
+            [attempt for attempt in side if not self.part.set_by_task(attempt)] for side in (ours, theirs)
+        ]
         first, second = map(self._digests, sides)
         if not first or not second or first & second or any(map(self._varies_by_case, sides)):
             return False

@@ -10,9 +10,10 @@ from typing import Annotated, get_args
 import typer
 
 from pytest_contextbench.plain import inert, one_line
+from pytest_contextbench.records.attempt import KeyStatus
 from pytest_contextbench.suites.case import Case
 from pytest_contextbench.suites.loading import find_suite
-from pytest_contextbench.tasks.corpus.audit import CAUSES, NOBODY, Audit, Status
+from pytest_contextbench.tasks.corpus.audit import CAUSES, NOBODY, Audit
 from pytest_contextbench.tasks.corpus.evidence import evidence
 from pytest_contextbench.tasks.corpus.outcomes import Outcome
 
@@ -31,7 +32,9 @@ def command(
         return
     lines = [line for case in loaded.cases for line in _described(audit, case)]
     counts = Counter(audit.finding(case).status for case in loaded.cases)
-    lines.append(f"{loaded.name}: " + ", ".join(f"{counts[status]} {status}" for status in get_args(Status)))
+    lines.append(
+        f"{loaded.name}: " + ", ".join(f"{counts[status]} {status}" for status in get_args(KeyStatus))
+    )
     if counts["unplanned"]:
         lines.append(
             "A key is checked only if its question is from Context-Bench or its record has a `plan`."
@@ -74,7 +77,7 @@ def _described(audit: Audit, case: Case) -> list[str]:
 
 
 def _reading(outcome: Outcome) -> str:
-    return "; ".join(choice.text for choice in outcome.choices) or "the default reading"
+    return "; ".join(assumption.text for assumption in outcome.assumptions) or "the default reading"
 
 
 def _evidence(audit: Audit, case: Case) -> list[str]:

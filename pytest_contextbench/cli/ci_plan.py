@@ -10,10 +10,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TypedDict
 
-from pytest_contextbench.agent.variant import load_variants
+from pytest_contextbench.agent.variant import Variant, load_variants, select_variant
 from pytest_contextbench.cli.pytest_config import evals_config, ini_value
 from pytest_contextbench.errors import UserError
-from pytest_contextbench.records.attempt import SELF_CHECKS
 
 _MOST_JOBS = 256  # GitHub's limit for a matrix.
 
@@ -40,8 +39,8 @@ def plan_jobs(inputs: Mapping[str, str], root: Path) -> list[Job]:
             raise UserError(f"{name}: {given!r} is not a run's ID, the number after /runs/ in its address")
     budget = _budget(inputs.get("BUDGET", ""))
     variants_file = inputs.get("VARIANTS", "").strip()
-    specs = _variant_specs(variants_file, root)
-    paid = [model for model in models if specs.get(model, model) not in SELF_CHECKS]
+    defined = _variants(variants_file, root)
+    paid = [model for model in models if not select_variant(model, defined).self_check]
     categories = _listed(inputs.get("CATEGORIES", ""))
 
     jobs = []
@@ -60,8 +59,8 @@ def plan_jobs(inputs: Mapping[str, str], root: Path) -> list[Job]:
     return jobs
 
 
-def _variant_specs(given: str, root: Path) -> dict[str, str]:
-    """Each variant's model, from the file that the input names, or else the one in pytest's settings."""
+def _variants(given: str, root: Path) -> dict[str, Variant]:
+    """From the file that the input names, or else the one in pytest's settings."""
     if given:
         path = root / given
     elif (config := evals_config(root)) and (configured := ini_value(config, "eval_variants")):
@@ -69,7 +68,7 @@ def _variant_specs(given: str, root: Path) -> dict[str, str]:
     else:
         return {}
     try:
-        return {name: variant.model_spec for name, variant in load_variants(path).items()}
+        return load_variants(path)
     except UserError as error:
         raise UserError(f"variants: {error}") from None
 

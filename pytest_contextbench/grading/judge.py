@@ -67,7 +67,7 @@ def judge_failed(attempt: Attempt, error: JudgeError, on_error: JudgeErrors) -> 
 async def grade_attempt(
     attempt: Attempt, rubric: str, judge: Judge, on_error: JudgeErrors
 ) -> tuple[Attempt, JudgeError | None]:
-    """The attempt with a verdict on its saved answer, and the judge's fault if there was one."""
+    """The attempt with a verdict on its saved answer, and the judge's error if there was one."""
     assert attempt.answer is not None
     assert attempt.expected is not None
     submission = Submission(
@@ -77,16 +77,18 @@ async def grade_attempt(
         answer=attempt.answer,
         variables=attempt.rubric_vars,
     )
-    began, fault = time.monotonic(), None
+    began, judge_error = time.monotonic(), None
     graded = attempt.but(judge=judge.name, reason=None, message="", rationale="", cause=None)
     try:
         grade = await judge.grade(submission)
     except JudgeError as error:
-        fault, usage = error, error.usage
+        judge_error, usage = error, error.usage
         graded = judge_failed(graded, error, on_error)
     else:
         usage = grade.usage
         graded = graded.but(status="passed", score=grade.score, rationale=grade.rationale)
         if grade.score < 1.0:
             graded = graded.but(status="failed", reason="wrong_answer")
-    return graded.but(judge_usage=usage, duration_s=attempt.duration_s + time.monotonic() - began), fault
+    return graded.but(
+        judge_usage=usage, duration_s=attempt.duration_s + time.monotonic() - began
+    ), judge_error

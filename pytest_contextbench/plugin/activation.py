@@ -19,7 +19,8 @@ from pytest_contextbench.runner.coordinator import Coordinator
 
 def activate(config: pytest.Config) -> None:
     options.refuse_repeats(config)
-    config.stash[SETTINGS], config.stash[VARIANTS] = read_settings(config), read_variants(config)
+    config.stash[SETTINGS] = read_settings(config)
+    config.stash[VARIANTS] = read_variants(config)
     register = config.pluginmanager.register
     if workerinput := getattr(config, "workerinput", None):
         from pytest_contextbench.plugin.remote_coordinator import RemoteCoordinator

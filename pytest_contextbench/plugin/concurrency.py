@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import inspect
+from collections.abc import Iterator
+from typing import Any
 
 import pytest
 
@@ -15,6 +17,7 @@ _PROCESS_WIDE = (
     "MonkeyPatch",
     "chdir",
     "warns",
+    "assume",
     "catch_warnings",
     "redirect_stdout",
     "redirect_stderr",
@@ -39,13 +42,31 @@ def why_alone(item: pytest.Item) -> str | None:
         function = inspect.unwrap(fixture.func)
         if inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function):
             return f"it uses the async fixture `{name}`, which belongs to one event loop"
-    code = getattr(inspect.unwrap(item.obj), "__code__", None)
-    names = ["patch"] if hasattr(item.obj, "patchings") else code.co_names if code else []
-    if used := [name for name in names if name in _PROCESS_WIDE]:
-        return f"it uses `{used[0]}`, which changes the whole process"
+    if used := next(_process_wide(item.obj), None):
+        return f"it uses `{used}`, which is shared by the whole process"
     if item.get_closest_marker("filterwarnings"):
         return "its `filterwarnings` mark changes the whole process"
     return None
+
+
+def _process_wide(function: Any) -> Iterator[str]:
+    """Looks at the function's decorators, the names in its body, and what its module imports."""
+    namespace = getattr(function, "__globals__", {})
+    if namespace.get("__name__") == "unittest.mock":
+        yield "patch"
+    elif hasattr(function, "__wrapped__"):
+        yield from _process_wide(function.__wrapped__)
+    elif code := getattr(function, "__code__", None):
+        yield from (name for name in code.co_names if name in _PROCESS_WIDE)
+        # pytest-check's list of failures is global, so a failure would land on whichever test pytest is waiting for.
+        if any(_module_of(value).startswith("pytest_check") for value in namespace.values()):
+            yield "pytest_check"
+
+
+def _module_of(value: object) -> str:
+    if inspect.ismodule(value):
+        return value.__name__
+    return str((value if inspect.isfunction(value) else type(value)).__module__)
 
 
 def _is_marked(item: pytest.Item) -> bool:

@@ -25,6 +25,7 @@ from pytest_contextbench.plugin.selection import SHARD
 from pytest_contextbench.plugin.settings import SETTINGS
 from pytest_contextbench.plugin.variants import VARIANTS
 from pytest_contextbench.records.attempt import Attempt
+from pytest_contextbench.records.trajectory import Trajectory
 from pytest_contextbench.runner.coordinator import Coordinator
 from pytest_contextbench.runner.scheduler import InOrder, PlannedAttempt
 
@@ -84,7 +85,7 @@ class Execution:
     def _start(self, config: pytest.Config, evals: list[pytest.Item]) -> None:
         # Imported here, as collecting must not wait for deepagents.
         from pytest_contextbench.plugin.output import OutputRouter
-        from pytest_contextbench.plugin.python_tasks import python_task
+        from pytest_contextbench.plugin.python_tasks import python_tasks
         from pytest_contextbench.runner.evaluate import start_worker
         from pytest_contextbench.runner.pool import AttemptPool
 
@@ -93,8 +94,9 @@ class Execution:
             return
         if settings.sandbox or any(variant.agent for variant in variants.values()):
             sys.path.extend({str(config.rootpath), str(config.invocation_params.dir)} - set(sys.path))
+        functions = python_tasks([item for item in evals if SUITE_TASK not in item.stash])
         for item in evals:
-            key, task = key_of(item), item.stash.get(SUITE_TASK, None) or python_task(item)
+            key, task = key_of(item), functions.get(item) or item.stash[SUITE_TASK]
             self._planned[item] = PlannedAttempt(task, variants[key.model], key.trial, item.nodeid)
         worker = start_worker(
             list(self._planned.values()),
@@ -109,13 +111,13 @@ class Execution:
         config.pluginmanager.register(self._fixtures)
         config.pluginmanager.register(OutputRouter(config))
 
-    def submit(self, item: pytest.Item, request: pytest.FixtureRequest | None = None) -> Future[Attempt]:
+    def submit(self, item: pytest.Item) -> Future[Attempt]:
         """Start the item's attempt unless it has been started, and any that may run beside it."""
         from pytest_contextbench.plugin.python_tasks import run_in_thread
 
         assert self._pool is not None
         if item not in self._batch and is_concurrent(item):
-            neighbours = self._lookahead.batch(item, request)
+            neighbours = self._lookahead.batch(item)
             self._batch = {item, *neighbours}
             self._batch_has_fixtures = any(map(other_fixtures, self._batch))
             for member in self._batch:
@@ -135,6 +137,10 @@ class Execution:
         finally:
             future.cancel()
         return item.stash[RESULT]
+
+    def save_provisionally(self, attempt: Attempt, trajectory: Trajectory) -> None:
+        assert self._pool is not None
+        self._pool.worker.save(attempt, trajectory, provisional=True)
 
     def stop_session(self, item: pytest.Item, reason: str) -> NoReturn:
         self._run_stopped = item.stash[_CUT_OFF] = True
@@ -188,6 +194,8 @@ class Execution:
             return report
         if call.when == "setup" and call.excinfo and RESULT not in item.stash and _CUT_OFF not in item.stash:
             self._record_unrun(item, call.excinfo, skipped=report.skipped)
+        if report.skipped and hasattr(report, "wasxfail"):
+            self._scheduler.forgive_one()  # An xfail does not count towards -x.
         if attempt := item.stash.get(RESULT, None):
             report.contextbench_status = attempt.status  # type: ignore[attr-defined]
             if item in self._batch:

@@ -8,9 +8,12 @@ from typing import Any
 
 import pytest
 
+from pytest_contextbench.plugin.identity import parameters_of
+
 # Plugins that come with our dependencies or run async tests add these. A test that does not name one as an
 # argument can do without it.
 _DISPENSABLE = ("_session_faker", "anyio_backend", "event_loop_policy")
+_NO_PARAMETER = object()
 
 
 def other_fixtures(item: pytest.Item) -> dict[str, pytest.FixtureDef[Any]]:
@@ -35,7 +38,7 @@ class _Instance:
     value: object
     node: object
     """The class, module, package or session that it lasts for."""
-    parameter: int
+    parameter: object
 
 
 class ActiveFixtures:
@@ -48,30 +51,25 @@ class ActiveFixtures:
     ) -> Generator[None, Any, Any]:
         value = yield
         if not isinstance(request.node, pytest.Item):
-            self._instances[fixturedef] = _Instance(value, request.node, request.param_index)
+            self._instances[fixturedef] = _Instance(
+                value, request.node, getattr(request, "param", _NO_PARAMETER)
+            )
         return value
 
     def pytest_fixture_post_finalizer(self, fixturedef: pytest.FixtureDef[Any]) -> None:
         self._instances.pop(fixturedef, None)
 
-    def last_until(self, item: pytest.Item) -> bool:
-        """Whether pytest would tear none of them down on its way to the item."""
-        nodes = item.listchain()
-        return all(
-            instance.node in nodes and _parameter(item, fixture, instance.parameter) == instance.parameter
-            for fixture, instance in self._instances.items()
-            if fixture.argname not in _DISPENSABLE or fixture.argname in other_fixtures(item)
-        )
+    def are_those_of(self, item: pytest.Item) -> bool:
+        """Whether pytest would neither set one up nor tear one down on its way to the item."""
+        needed, nodes, parameters = other_fixtures(item), item.listchain(), parameters_of(item)
+        for fixture, instance in self._instances.items():
+            if fixture.argname in needed and instance.parameter is not parameters.get(
+                fixture.argname, _NO_PARAMETER
+            ):
+                return False
+            if instance.node not in nodes and fixture.argname not in _DISPENSABLE:
+                return False
+        return all(fixture in self._instances for fixture in needed.values())
 
     def values_for(self, item: pytest.Item) -> dict[str, object]:
-        """Those of the item's fixtures that are set up."""
-        fixtures = other_fixtures(item).items()
-        return {
-            name: self._instances[fixture].value for name, fixture in fixtures if fixture in self._instances
-        }
-
-
-def _parameter(item: pytest.Item, fixture: pytest.FixtureDef[Any], otherwise: int) -> int:
-    return (
-        int(item.callspec.indices.get(fixture.argname, otherwise)) if hasattr(item, "callspec") else otherwise
-    )
+        return {name: self._instances[fixture].value for name, fixture in other_fixtures(item).items()}

@@ -1,19 +1,17 @@
-"""Decides which items may start before pytest reaches them. None may that pytest would skip."""
+"""Decides which items may start before pytest reaches them. One that pytest would skip never does."""
 
 from __future__ import annotations
 
 import inspect
-from collections.abc import Collection, Generator, Iterable, Sequence
-from contextlib import closing, suppress
+from collections.abc import Collection, Generator, Sequence
+from contextlib import closing
+from itertools import takewhile
 from pathlib import Path
 
 import pytest
 
 from pytest_contextbench.plugin.concurrency import is_concurrent
-from pytest_contextbench.plugin.fixture_scopes import ActiveFixtures, other_fixtures
-from pytest_contextbench.plugin.identity import parameters_of
-
-_OUTCOMES = (Exception, pytest.fail.Exception, pytest.skip.Exception)
+from pytest_contextbench.plugin.fixture_scopes import ActiveFixtures
 
 
 class Lookahead:
@@ -29,7 +27,7 @@ class Lookahead:
     def reach(self, item: pytest.Item) -> None:
         self._reached.add(item)
 
-    def batch(self, item: pytest.Item, request: pytest.FixtureRequest | None) -> dict[pytest.Item, bool]:
+    def batch(self, item: pytest.Item) -> dict[pytest.Item, bool]:
         """The neighbours that may be in flight with `item`, which is set up, and whether each may start now.
 
         A batch ends at any other test, whose monkeypatching would reach every attempt in flight, and wherever
@@ -37,37 +35,14 @@ class Lookahead:
         """
         if (position := self._positions.get(item)) is None:
             return {}
+        later = takewhile(self._may_join, self._items[position + 1 :])
         # An xdist worker may enter in the middle, and can still help with the earlier part.
-        later, earlier = self._items[position + 1 :], reversed(self._items[:position])
-        return self._extent(later, request) | dict(reversed(self._extent(earlier, None).items()))
+        earlier = list(takewhile(self._may_join, reversed(self._items[:position])))
+        return {each: _will_run(each) for each in (*later, *reversed(earlier))}
 
-    def _extent(
-        self, items: Iterable[pytest.Item], request: pytest.FixtureRequest | None
-    ) -> dict[pytest.Item, bool]:
-        found = {}
-        for item in items:
-            may_join = item in self._evals and item not in self._reached and is_concurrent(item)
-            if not (may_join and self._fixtures.last_until(item)):
-                break
-            will_run = _will_run(item)
-            if will_run and request and item.parent is request.node.parent:
-                self._set_up_early(item, request)
-            if self._missing(item):
-                break
-            found[item] = will_run
-        return found
-
-    def _missing(self, item: pytest.Item) -> list[str]:
-        values = self._fixtures.values_for(item)
-        return [name for name in other_fixtures(item) if name not in values]
-
-    def _set_up_early(self, sibling: pytest.Item, request: pytest.FixtureRequest) -> None:
-        """Siblings see the same fixtures. If one raises, pytest raises it again for the item that needs it."""
-        missing = self._missing(sibling)
-        if {*parameters_of(sibling), *parameters_of(request.node)}.isdisjoint(missing):
-            with suppress(*_OUTCOMES):
-                for name in missing:
-                    request.getfixturevalue(name)
+    def _may_join(self, item: pytest.Item) -> bool:
+        waiting = item in self._evals and item not in self._reached
+        return waiting and is_concurrent(item) and self._fixtures.are_those_of(item)
 
 
 def _will_run(item: pytest.Item) -> bool:
@@ -93,6 +68,6 @@ def _passes_own_hooks(item: pytest.Item) -> bool:
             if isinstance(result, Generator):
                 with closing(result):
                     next(result)
-        except _OUTCOMES:
+        except (Exception, pytest.fail.Exception, pytest.skip.Exception):
             return False
     return True

@@ -8,6 +8,8 @@ is typed and no conftest has claimed it.
 from __future__ import annotations
 
 import argparse
+import os
+import shlex
 from contextlib import suppress
 from itertools import pairwise
 from typing import Any, Literal, NamedTuple
@@ -114,19 +116,21 @@ def is_flag(config: pytest.Config, name: str) -> bool:
 
 
 def refuse_repeats(config: pytest.Config) -> None:
-    """Refuse a flag that is typed twice with different values. A typed flag still overrides one in addopts."""
-    args = [str(arg) for arg in config.invocation_params.args]
-    typed = [
-        arg.partition("=")[::2] if "=" in arg else (arg, following)
-        for arg, following in pairwise([*args, ""])
-    ]
-    for option in _OPTIONS:
-        values = {given for spelling, given in typed if spelling in (option.flag, option.prefixed)}
-        if len(values) > 1 and option.metavar and not option.repeat and is_flag(config, option.name):
-            raise pytest.UsageError(
-                f"{option.flag} is given more than once, with different values; keep one. "
-                "To compare models, settings or agents in one run, see --eval-variants"
-            )
+    """Refuse a flag that has two values in one place. A typed flag still overrides one in addopts."""
+    for args in (config.invocation_params.args, shlex.split(os.environ.get("PYTEST_ADDOPTS", ""))):
+        words = [*map(str, args), ""]
+        given = [
+            word.partition("=")[::2] if "=" in word else (word, after) for word, after in pairwise(words)
+        ]
+        for option in _OPTIONS:
+            values = {text for spelling, text in given if spelling in (option.flag, option.prefixed)}
+            priced = {text.rpartition("=")[0] for text in values}
+            most = len(priced) if option.name == "price" else len(values) if option.repeat else 1
+            if len(values) > most and option.metavar and is_flag(config, option.name):
+                raise pytest.UsageError(
+                    f"{option.flag} is given more than once, with different values; keep one. "
+                    "To compare models, settings or agents in one run, see --eval-variants"
+                )
 
 
 def flag(name: str) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from typing import Any
 
 import pytest
 
@@ -12,6 +13,10 @@ from pytest_contextbench.records.attempt import Attempt
 from pytest_contextbench.records.trajectory import Trajectory
 from pytest_contextbench.redaction import Redactor
 from pytest_contextbench.reports.failure import failure_text
+
+
+class _FailedAssertion(pytest.fail.Exception, AssertionError):  # type: ignore[misc,name-defined]
+    """A saved failure that `xfail(raises=AssertionError)` still expects."""
 
 
 def raise_outcome(
@@ -35,7 +40,10 @@ def raise_outcome(
         raise raised
     # From None: the provider's exception may quote a key, and would be printed as the context.
     text = f"{failure_text(attempt, trajectory)}\n{inert(traceback)}".rstrip()
-    raise pytest.fail.Exception(text, pytrace=False) from None
+    if "XFailed" in attempt.message.partition(":")[0]:
+        pytest.xfail(attempt.message.partition(": ")[2])
+    failure: Any = _FailedAssertion if attempt.message.startswith("AssertionError") else pytest.fail.Exception
+    raise failure(text, pytrace=False) from None
 
 
 def mask_secrets(report: pytest.TestReport, redactor: Redactor) -> None:

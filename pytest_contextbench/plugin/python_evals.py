@@ -17,9 +17,9 @@ import pytest
 from pytest_contextbench.agent.current import recording_everything
 from pytest_contextbench.errors import RunStoppedError
 from pytest_contextbench.plugin.execution import EXECUTION, RESULT
-from pytest_contextbench.plugin.fixture_scopes import other_fixtures
 from pytest_contextbench.plugin.outcomes import raise_outcome
-from pytest_contextbench.plugin.python_tasks import STATE, is_timeout
+from pytest_contextbench.plugin.python_tasks import STATE
+from pytest_contextbench.plugin.timeouts import cancel_timer, is_timeout
 from pytest_contextbench.records.attempt import Attempt
 from pytest_contextbench.tasks.python.evaluation import Evaluation
 
@@ -36,15 +36,16 @@ def evaluation_for(request: pytest.FixtureRequest) -> Iterator[Evaluation]:
     item, execution = request.node, request.config.stash[EXECUTION]
     if RESULT in item.stash or request.config.getoption("setuponly", False):
         raise _NothingToRunError
-    state, attempt = item.stash[STATE], execution.submit(item, request)
-    futures: list[Future[Any]] = [attempt, state.started]
-    try:
-        wait(futures[:1] if state.launch else futures, return_when=FIRST_COMPLETED)
-    except pytest.fail.Exception as timeout:
-        if not state.started.done():
-            attempt.cancel()
-            raise
-        state.started.result().end(state.note(timeout))
+    state, attempt = item.stash[STATE], execution.submit(item)
+    if state.launch:
+        cancel_timer(item)
+    else:
+        futures: list[Future[Any]] = [attempt, state.started]
+        try:
+            wait(futures, return_when=FIRST_COMPLETED)
+        except pytest.fail.Exception as timeout:
+            state.note(timeout)
+            state.started.add_done_callback(lambda started: started.result().end(state.error))
     if state.launch or state.raised or attempt.done():
         execution.wait_for(item, attempt)
         raise _NothingToRunError
@@ -91,18 +92,19 @@ def pytest_runtest_makereport(
         if raised is not None and _is_failed_check(raised, call.when):
             state.note(raised)
             report.contextbench_status = "failed"  # type: ignore[attr-defined]
-        if call.when == "teardown":
-            _save(item)
         return report
     if raised is not None:
         state.note(raised)
+    state.was_reported = True
     outcome = call.excinfo = pytest.CallInfo.from_call(partial(_conclude, item, raised), call.when).excinfo
     report = yield
     if outcome is None and call.excinfo is not None:  # A plugin for soft assertions has failed the test.
-        item.stash[RESULT], _ = state.started.result().result(state.note(call.excinfo.value))
-    # The attempt is saved now, unless a fixture may yet assert as it is torn down.
-    if all(fixture.scope != "function" for fixture in other_fixtures(item).values()):
-        _save(item)
+        state.note(call.excinfo.value)
+    if RESULT in item.stash:
+        item.stash[RESULT], trajectory = state.started.result().result(state.error)
+        # A fixture may yet assert as it is torn down, but a crash until then must not lose the attempt.
+        if item.stash[RESULT].scored:
+            item.config.stash[EXECUTION].save_provisionally(item.stash[RESULT], trajectory)
     return report
 
 
@@ -111,8 +113,12 @@ def pytest_runtest_protocol(item: pytest.Item) -> Generator[None, object, object
     try:
         return (yield)
     finally:
-        if RESULT in item.stash:  # Ctrl-C in a teardown must not lose it.
-            _save(item)
+        # Not after Ctrl-C in the function itself, which cancels the attempt.
+        if _UNDER_WAY in item.stash and item.stash[STATE].was_reported:
+            item.stash[STATE].started.result().end(item.stash[STATE].error)
+            with suppress(RunStoppedError):
+                item.stash[_UNDER_WAY].result()
+            del item.stash[_UNDER_WAY]
 
 
 def _is_failed_check(error: BaseException, when: str) -> bool:
@@ -130,11 +136,3 @@ def _conclude(item: pytest.Item, raised: BaseException | None) -> None:
     except RunStoppedError as stop:
         item.config.stash[EXECUTION].stop_session(item, str(stop))
     raise_outcome(item, item.stash[RESULT], trajectory, raised)
-
-
-def _save(item: pytest.Item) -> None:
-    if attempt := item.stash.get(_UNDER_WAY, None):
-        del item.stash[_UNDER_WAY]
-        item.stash[STATE].started.result().end(item.stash[STATE].error)
-        with suppress(RunStoppedError):
-            attempt.result()

@@ -7,18 +7,19 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from functools import partial
-from traceback import walk_tb
-from types import ModuleType
+from pathlib import Path
 
 import pytest
 
 from pytest_contextbench.errors import CannotRunError
+from pytest_contextbench.plugin.concurrency import is_concurrent
 from pytest_contextbench.plugin.identity import category_of, key_of, parameters_of, tier_of
-from pytest_contextbench.plugin.marks import HINT_PREFIX
+from pytest_contextbench.plugin.marks import EVAL_FIXTURE, HINT_PREFIX
+from pytest_contextbench.plugin.timeouts import is_timeout, timeout_of
 from pytest_contextbench.records.manifest import SuiteInfo
 from pytest_contextbench.tasks.python.evaluation import Evaluation
 from pytest_contextbench.tasks.python.exceptions import TestTimeoutError
-from pytest_contextbench.tasks.python.sources import suite_info
+from pytest_contextbench.tasks.python.sources import parameters_digest, suite_info
 from pytest_contextbench.tasks.python.task import PythonTask, start_in_thread
 
 
@@ -32,6 +33,7 @@ class FunctionState:
     raised: list[BaseException] = field(default_factory=list)
     """By the function, its subtests and its fixtures."""
     was_called: bool = False
+    was_reported: bool = False
 
     def start(self, evaluation: Evaluation) -> None:
         self.started.set_result(evaluation)
@@ -49,24 +51,30 @@ class FunctionState:
 
 
 STATE = pytest.StashKey[FunctionState]()
-_SUITE_INFO = pytest.StashKey[SuiteInfo]()
 
 
-def python_task(item: pytest.Item) -> PythonTask:
-    key, module = key_of(item), item.getparent(pytest.Module)
-    assert module is not None
-    if _SUITE_INFO not in module.stash:
-        module.stash[_SUITE_INFO] = suite_info(module.obj, _plugins_of(item), item.config.rootpath)
-    item.stash[STATE] = FunctionState()
-    return PythonTask(
-        id=key.case_id,
-        suite=key.suite,
-        suite_info=module.stash[_SUITE_INFO],
-        category=category_of(item),
-        tier=tier_of(item),
-        difficulty=next((m.name for m in item.iter_markers() if m.name in ("easy", "medium", "hard")), None),
-        start=item.stash[STATE].start,
-    )
+def python_tasks(items: list[pytest.Item]) -> dict[pytest.Item, PythonTask]:
+    suites: dict[Path, SuiteInfo] = {}
+    tasks = {}
+    for item in items:
+        if item.path not in suites:
+            suites[item.path] = suite_info(item.path, _plugins_of(item), item.config.rootpath)
+        key, state = key_of(item), item.stash.setdefault(STATE, FunctionState())
+        if parameters := {name: value for name, value in parameters_of(item).items() if name != EVAL_FIXTURE}:
+            suites[item.path].parameters[key.case_id] = parameters_digest(parameters)
+        tasks[item] = PythonTask(
+            id=key.case_id,
+            suite=key.suite,
+            suite_info=suites[item.path],
+            category=category_of(item),
+            tier=tier_of(item),
+            difficulty=next(
+                (m.name for m in item.iter_markers() if m.name in ("easy", "medium", "hard")), None
+            ),
+            start=state.start,
+            timeout_s=timeout_of(item) if is_concurrent(item) else None,
+        )
+    return tasks
 
 
 def run_in_thread(item: pytest.Function, fixtures: dict[str, object]) -> None:
@@ -77,29 +85,16 @@ def run_in_thread(item: pytest.Function, fixtures: dict[str, object]) -> None:
     state.launch = partial(start_in_thread, item.obj, arguments, translate=state.note, async_backend=backend)
 
 
-def is_timeout(error: BaseException) -> bool:
-    frames = walk_tb(error.__traceback__)
-    return isinstance(error, pytest.fail.Exception) and any(
-        frame.f_code.co_name == "timeout_sigalrm" for frame, _ in frames
-    )
-
-
 def _translated(error: BaseException) -> BaseException:
     if isinstance(error, pytest.skip.Exception):
         return CannotRunError(str(error).removeprefix(HINT_PREFIX))
     if is_timeout(error):
-        return TestTimeoutError(
-            f"{error} It counts the provider's delays too; --eval-timeout limits the agent alone."
-        )
+        return TestTimeoutError()
     return error
 
 
-def _plugins_of(item: pytest.Item) -> list[ModuleType]:
-    """The modules that can give the item a fixture or a hook."""
-    modules = [
-        each for each in item.config.pluginmanager.get_plugins() if inspect.ismodule(each) and each.__file__
-    ]
-    folders = {str(folder / "conftest.py") for folder in item.path.parents}
-    return [
-        each for each in modules if each.__file__ in folders or not str(each.__file__).endswith("conftest.py")
-    ]
+def _plugins_of(item: pytest.Item) -> list[Path]:
+    """The files that can give the item a fixture or a hook."""
+    plugins = item.config.pluginmanager.get_plugins()
+    files = [Path(each.__file__) for each in plugins if inspect.ismodule(each) and each.__file__]
+    return [file for file in files if file.name != "conftest.py" or file.parent in item.path.parents]

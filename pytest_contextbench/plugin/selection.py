@@ -12,10 +12,11 @@ import pytest
 
 from pytest_contextbench.errors import UserError
 from pytest_contextbench.plugin.identity import TIERS, category_of, key_of, tier_of
-from pytest_contextbench.plugin.marks import is_eval
+from pytest_contextbench.plugin.marks import SUITE_TASK, is_eval
 from pytest_contextbench.plugin.options import flag, value
 from pytest_contextbench.records.attempt import CATEGORIES
 from pytest_contextbench.records.manifest import Shard
+from pytest_contextbench.records.migrations import id_in_format_1
 from pytest_contextbench.suites.subsets import load_subset
 
 SHARD = pytest.StashKey[Shard]()
@@ -83,7 +84,12 @@ def _shard(config: pytest.Config, items: list[pytest.Item]) -> list[pytest.Item]
         raise pytest.UsageError(f"--eval-shard must be I/N with I from 1 to N, such as 1/4, not {given!r}")
     number, of = int(match[1]), int(match[2])
     # Sorted and without the model, so that neither the order of collection nor the matrix changes the split.
-    units = {item: key_of(item)[1:] for item in items if is_eval(item)}
+    # The ids are those of format 1, so that a shard of that format keeps its evals when it is resumed.
+    keys = {item: key_of(item) for item in items if is_eval(item)}
+    units = {
+        item: (key.suite, key.case_id if SUITE_TASK in item.stash else id_in_format_1(key.case_id), key.trial)
+        for item, key in keys.items()
+    }
     ordered = sorted(set(units.values()))
     digest = hashlib.sha256(json.dumps(ordered).encode()).hexdigest()
     config.stash[SHARD] = Shard(number=number, of=of, selection=digest)

@@ -11,7 +11,7 @@ from pytest_contextbench.plugin.options import flag, value
 from pytest_contextbench.runner.settings import Settings
 
 Number = TypeVar("Number", int, float)
-Choice = TypeVar("Choice", bound=str)
+Word = TypeVar("Word", bound=str)
 
 SETTINGS = pytest.StashKey[Settings]()
 
@@ -39,7 +39,7 @@ def min_correctness(config: pytest.Config) -> float | None:
     return bar
 
 
-def _choice(config: pytest.Config, name: str, *choices: Choice) -> Choice:
+def _choice(config: pytest.Config, name: str, *choices: Word) -> Word:
     given = value(config, name) or choices[0]
     if given not in choices:
         raise pytest.UsageError(f"{flag(name)} must be {' or '.join(choices)}, not {given!r}")

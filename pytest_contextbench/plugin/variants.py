@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pytest
 
-from pytest_contextbench.agent.variant import Variant, load_variants
+from pytest_contextbench.agent.variant import Variant, load_variants, select_variant
 from pytest_contextbench.errors import UserError
 from pytest_contextbench.plugin.options import flag, is_flag, value
 from pytest_contextbench.plugin.settings import SETTINGS
-from pytest_contextbench.records.attempt import SELF_CHECKS
 
 VARIANTS = pytest.StashKey[dict[str, Variant]]()
 
@@ -27,11 +27,10 @@ def read_variants(config: pytest.Config) -> dict[str, Variant]:
     for name in map(str.strip, value(config, "model")):
         if not name:
             raise pytest.UsageError("--model is empty; give provider:name, reference or idle")
-        if defined and name not in (*defined, *SELF_CHECKS) and ":" not in name:
-            raise pytest.UsageError(
-                f"--model {name} is neither provider:name nor a variant; the variants are {', '.join(defined)}"
-            )
-        variant = defined.get(name) or Variant(name=name, model_spec=name)
+        try:
+            variant = select_variant(name, defined)
+        except UserError as error:
+            raise pytest.UsageError(f"--model {error}") from None
         variants[name] = replace(
             variant,
             agent=_agent(config, variant),
@@ -40,6 +39,10 @@ def read_variants(config: pytest.Config) -> dict[str, Variant]:
     for spelling, provider, _ in provider_flags:
         if not any(variant.model_spec.startswith(provider) for variant in variants.values()):
             raise pytest.UsageError(f"{spelling} needs a --model that starts with {provider}")
+    settings = config.stash[SETTINGS]
+    for given in (settings.judge or "", *(price.rpartition("=")[0].strip() for price in settings.prices)):
+        if given in defined and not defined[given].model_spec.endswith(f":{given}"):
+            raise pytest.UsageError(f"--eval-judge and --eval-price take a model, and {given} is a variant")
     return variants
 
 
@@ -86,15 +89,24 @@ def _model_kwargs(
     }
     set_by: dict[str, tuple[str, Any]] = {}
     for source, kwargs in sources.items():
-        # OpenAI's client has two spellings for the effort.
-        effort = reasoning.get("effort") if isinstance(reasoning := kwargs.get("reasoning"), dict) else None
-        for name, given in [*kwargs.items(), *([("reasoning_effort", effort)] if effort else [])]:
+        for name, given in _with_effort(kwargs).items():
             first_source, first = set_by.setdefault(name, (source, given))
             if given != first:  # The values are not quoted, as they may hold a key.
                 raise pytest.UsageError(
                     f"{source} contradicts {first_source}: they give different values of {name}"
                 )
-    return shared | {name: given for kwargs in sources.values() for name, given in kwargs.items()}
+    merged = _with_effort(shared) | {name: given for name, (_, given) in set_by.items()}
+    # The client takes only one of the two spellings.
+    if isinstance(merged.get("reasoning"), dict) and "reasoning_effort" in merged:
+        merged["reasoning"] = merged["reasoning"] | {"effort": merged.pop("reasoning_effort")}
+    return merged
+
+
+def _with_effort(kwargs: Mapping[str, Any]) -> dict[str, Any]:
+    """`reasoning = { effort = ... }` is another spelling of `reasoning_effort`."""
+    reasoning = kwargs.get("reasoning")
+    effort = reasoning.get("effort") if isinstance(reasoning, dict) else None
+    return {**kwargs, "reasoning_effort": effort} if effort else dict(kwargs)
 
 
 def _shared_kwargs(config: pytest.Config) -> dict[str, Any]:

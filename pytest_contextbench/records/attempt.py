@@ -75,7 +75,7 @@ class Attempt(BaseModel, frozen=True):
     trial: int = 1
     test_name: str = ""
     kind: str = "case"
-    """The kind of task, for people who read the records. No code depends on it."""
+    """The kind of task. Only the migration from format 1 reads it."""
 
     category: str
     tier: str = "baseline"
@@ -102,14 +102,15 @@ class Attempt(BaseModel, frozen=True):
     duration_s: float = 0.0
     """Running and grading, with retries and without queueing."""
     latency_s: float = 0.0
-    """The agent alone, less the time lost to provider faults."""
+    """The agent alone, less the time lost to provider errors."""
     time_limit_s: float | None = None
     prompt_digest: str | None = None
     """Of the system prompt that the agent sent, which can change without its module doing so."""
     tools_digest: str | None = None
     """Of the tool definitions that the agent sent. Format 1 did not record them."""
-    custom_agent: bool = False
-    """The task added to the variant's agent or built its own, so the prompt and tools are partly the task's."""
+    task_set_prompt: bool = False
+    """The task added to the system prompt or built its own agent, so the digest is not the variant's alone."""
+    task_set_tools: bool = False
     steps: int = 0
     tool_calls: int = 0
     ideal_steps: int | None = None

@@ -51,11 +51,17 @@ class SuiteInfo(BaseModel, frozen=True):
     """Kept so that saved answers can be graded again without the suite. None for Python evals."""
     sources: dict[str, str] | None = None
     """The digests of the project's other files that a suite of Python evals depends on, by relative path."""
+    parameters: dict[str, str] = Field(default_factory=dict)
+    """The digests of the selected Python evals' parameters, by id."""
 
     def changed_sources(self, other: SuiteInfo) -> list[str]:
         if self.sources is None or other.sources is None:
             return []
-        return sorted({path for path, _ in self.sources.items() ^ other.sources.items()})
+        paths = sorted({path for path, _ in self.sources.items() ^ other.sources.items()})
+        ids = [
+            name for name, digest in self.parameters.items() if other.parameters.get(name, digest) != digest
+        ]
+        return paths + [f"the parameters of {name}" for name in ids[:1]]
 
 
 class Shard(BaseModel, frozen=True):
@@ -120,11 +126,15 @@ class Manifest(BaseModel, frozen=True):
 
     def extended_by(self, other: Manifest) -> Manifest:
         """A resumed run may select more cases or trials than the first did."""
+        suites = self.suites | other.suites
+        for name in self.suites.keys() & other.suites.keys():
+            parameters = self.suites[name].parameters | other.suites[name].parameters
+            suites[name] = suites[name].model_copy(update={"parameters": parameters})
         return self.model_copy(
             update={
                 "format_version": other.format_version,
                 "invocations": [*self.invocations, *other.invocations],
-                "suites": self.suites | other.suites,
+                "suites": suites,
                 "planned": list(dict.fromkeys([*self.planned, *other.planned])),
             }
         )

@@ -6,6 +6,7 @@ eval's parameter id, so that `test_sign[-1]` was saved as `test_sign[1]`.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection
 
 from pytest_contextbench.records.attempt import Attempt, Key
@@ -23,9 +24,8 @@ def migrate(manifest: Manifest, records: list[Attempt]) -> tuple[Manifest, list[
 
 def without_misnamed_keys(manifest: Manifest, recorded: Collection[Key], planned: list[Key]) -> Manifest:
     """Drop what format 1 planned under a wrong id and never ran, now that `planned` has the right one."""
-    if manifest.format_version > 1:
-        return manifest
-    misnamed = {key._replace(case_id=_id_in_format_1(key.case_id)) for key in planned} - set(planned)
+    new = set(planned) - set(manifest.planned)
+    misnamed = {key._replace(case_id=id_in_format_1(key.case_id)) for key in new} - set(planned)
     kept = [key for key in manifest.planned if key in recorded or key not in misnamed]
     return manifest.model_copy(update={"planned": kept})
 
@@ -37,11 +37,11 @@ def _migrated(record: Attempt) -> Attempt:
     ids = (
         name.replace(f"[{start}-", "[", 1) for start in (f"{record.model}-trial{record.trial}", record.model)
     )
-    case_id = next((each for each in ids if _id_in_format_1(each) == record.case_id), record.case_id)
-    return record.but(case_id=case_id, custom_agent=True)
+    case_id = next((each for each in ids if id_in_format_1(each) == record.case_id), record.case_id)
+    return record.but(case_id=case_id, task_set_prompt=True, task_set_tools=True)
 
 
-def _id_in_format_1(case_id: str) -> str:
-    function, _, parameters = case_id.partition("[")
+def id_in_format_1(case_id: str) -> str:
+    function, _, parameters = re.sub(r"(?<=\])#\d+$", "", case_id).partition("[")
     stripped = parameters.removesuffix("]").strip("-")
     return f"{function}[{stripped}]" if stripped else function

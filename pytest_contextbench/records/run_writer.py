@@ -92,7 +92,7 @@ class RunWriter:
 
 
 def _without_unused_sources(manifest: Manifest, attempts: Iterable[Attempt]) -> Manifest:
-    """A suite with no result yet has none that could be stale, so its broken fixture may be mended."""
+    """Skip the check of sources for a suite with no result yet, so that a broken fixture can be mended."""
     used = {attempt.suite for attempt in attempts if attempt.scored}
     suites = {
         name: info if name in used else info.model_copy(update={"sources": None})

@@ -38,6 +38,9 @@ class Claims:
         self._held[pending.key] = worker, pending
         return Claim(state="granted", attempt=self.ungraded.get(pending.key))
 
+    def update_held(self, attempt: Attempt) -> None:
+        self._held[attempt.key] = self._held[attempt.key][0], attempt
+
     def release(self, key: Key) -> None:
         self._held.pop(key, None)
 

@@ -94,7 +94,9 @@ class Coordinator:
         with self._lock:
             held = self._claims.held_by(worker)
         for pending in held:
-            if pending.key not in self._claims.ungraded and not self.stop_reason:
+            if pending.scored:
+                self.save(pending, None)
+            elif pending.key not in self._claims.ungraded and not self.stop_reason:
                 self.save(
                     pending.errored("crash", f"the worker {worker} crashed while it ran this attempt"), None
                 )
@@ -113,6 +115,12 @@ class Coordinator:
         if attempt.status != "ungraded":
             for listener in self.listeners:
                 listener(attempt)
+
+    def save_provisionally(self, attempt: Attempt, trajectory_json: str | None) -> None:
+        """Write a result that its worker may still change. It stands if the worker dies first."""
+        self._write(attempt, trajectory_json)
+        with self._lock:
+            self._claims.update_held(attempt)
 
     def results_after(self, count: int) -> list[Attempt]:
         """The results in the order in which they came, without the first `count`."""

@@ -45,6 +45,9 @@ class InOrder:
     def replace(self, planned: Iterable[PlannedAttempt]) -> None:
         self._queue = deque(planned)
 
+    def forgive_one(self) -> None:
+        self._failures -= 1
+
     def next_attempt(self) -> PlannedAttempt | None:
         queue = self._queue  # Another thread may replace it.
         return queue.popleft() if queue and not 0 < self._max_failures <= self._failures else None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from functools import partial
 from typing import Any
@@ -80,7 +80,9 @@ class Worker:
         )
         return self._contexts[variant.name](recorder=Recorder(limiter), loop=self.background.loop)
 
-    def save(self, attempt: Attempt, trajectory: Trajectory | None = None) -> Attempt:
+    def save(
+        self, attempt: Attempt, trajectory: Trajectory | None = None, *, provisional: bool = False
+    ) -> Attempt:
         """Save the attempt without its secrets, and return it as saved."""
         # Masking a word of the question or the key would change the grade.
         public = f"{attempt.question}\n{attempt.expected}\n{attempt.rubric_vars}" if attempt.has_key else ""
@@ -93,7 +95,7 @@ class Worker:
             text = to_json(
                 redactor.data(trajectory.model_dump()), fallback=repr, inf_nan_mode="strings"
             ).decode()
-        self.coordinator.save(clean, text)
+        (self.coordinator.save_provisionally if provisional else self.coordinator.save)(clean, text)
         return clean
 
     def stop_run(self, reason: str) -> None:
@@ -152,19 +154,21 @@ class Worker:
         )
         self.conditions[variant.name] = Conditions(
             model_spec=None if spec == variant.name else spec,
-            model_kwargs=_as_stored({k: v for k, v in kwargs.items() if k not in TRANSPORT_SETTINGS}),
+            model_kwargs=self._as_stored({k: v for k, v in kwargs.items() if k not in TRANSPORT_SETTINGS}),
             agent=variant.agent,
             agent_digest=factory.digest,
-            agent_kwargs=_as_stored(variant.agent_kwargs),
+            agent_kwargs=self._as_stored(variant.agent_kwargs, keep_plain_keys=True),
             system_prompt_digest=variant.system_prompt and text_digest(variant.system_prompt),
-            context=None if variant.context is None else _as_stored(variant.context),
+            context=None
+            if variant.context is None
+            else self._as_stored(variant.context, keep_plain_keys=True),
             toolset=self.toolset.name,
             judge=judge_name(settings.judge, spec),
             judge_errors=settings.judge_errors,
             max_steps=settings.max_steps,
         )
 
-
-def _as_stored(settings: Any) -> dict[str, Any]:
-    """As they will be read back, so that a TOML date still equals itself when the run is resumed."""
-    return without_secrets(to_jsonable_python(dict(settings), inf_nan_mode="strings"))
+    def _as_stored(self, settings: Mapping[str, Any], *, keep_plain_keys: bool = False) -> Any:
+        """As they will be read back, so that a TOML date still equals itself when the run is resumed."""
+        plain = to_jsonable_python(dict(settings), inf_nan_mode="strings")
+        return self.redactor.data(without_secrets(plain, keep_plain_keys=keep_plain_keys))

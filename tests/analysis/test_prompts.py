@@ -121,7 +121,7 @@ def test_a_prompt_written_for_each_case_does_not_split_shards():
 
 def test_prompts_that_tasks_added_to_are_compared_only_on_the_same_task():
     def run(name, first, prompt):
-        return save_prompted(name, attempts("P", first=first, custom_agent=True), prompt)
+        return save_prompted(name, attempts("P", first=first, task_set_prompt=True), prompt)
 
     one = run("a", 0, "Use the clock.")
 

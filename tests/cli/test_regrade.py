@@ -67,7 +67,7 @@ def test_a_format_1_run_is_regraded_into_the_current_format(tmp_path, capsys):
     run = read_run(tmp_path / "new")
     assert run.manifest.format_version == FORMAT_VERSION
     assert "4 answers graded by rules, 2 verdicts changed" in capsys.readouterr().out
-    assert [a.custom_agent for a in run.attempts.values() if a.case_id == "test_port"] == [True]
+    assert [a.task_set_prompt for a in run.attempts.values() if a.case_id == "test_port"] == [True]
 
 
 def test_a_regrade_keeps_the_variant_and_where_it_ran(tmp_path):

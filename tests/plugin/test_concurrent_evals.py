@@ -41,7 +41,7 @@ def greeting():
     return "hello"
 
 @pytest.mark.parametrize("n", [1, -1])
-def test_sync(run_agent, n):
+def test_sync(run_agent, greeting, n):
     assert run_agent(f"sync {n}").answer == f"sync {n}"
 
 async def test_async(run_agent, judge):
@@ -138,6 +138,8 @@ def test_fixture(run_agent, monkeypatch): monkeypatch.setenv("PATCHED", "a"); as
 def test_second(run_agent): ask(run_agent)
 def test_in_body(run_agent):
     with mock.patch.dict(os.environ, PATCHED="b"): ask(run_agent, "b")
+@mock.patch.dict(os.environ, PATCHED="c")
+def test_dict(run_agent): ask(run_agent, "c")
 @mock.patch("os.getlogin")
 def test_decorated(getlogin, run_agent): ask(run_agent)
 @pytest.mark.anyio
@@ -151,12 +153,12 @@ def test_one_that_cannot_run_safely_runs_alone_and_a_line_says_why(project, prov
 
     result = project.evaluate()
 
-    result.assert_outcomes(passed=6)
+    result.assert_outcomes(passed=7)
     assert provider.most_at_once == 1
     result.stdout.fnmatch_lines(
         [
             "test_fixture is marked eval_concurrent but ran alone: *function-scoped fixture `monkeypatch`",
-            "test_in_body (and 1 more) is marked * `patch`, which changes the whole process",
+            "test_in_body (and 2 more) is marked * `patch`, which is shared by the whole process",
             "test_loop is marked * async fixture `session`*",
         ]
     )
@@ -213,6 +215,44 @@ def test_a_fixture_lasts_while_its_evals_run_and_reaches_no_other_module(project
     project.evaluate("-n", workers).assert_outcomes(passed=13)
 
     assert (len(provider.started), provider.most_at_once >= 3) == (13, True)
+
+
+INDIRECT = """
+@pytest.fixture(scope="module")
+def city(request): return getattr(request, "param", "Oslo")
+
+@pytest.mark.parametrize("city", ["Paris"], indirect=True)
+def test_a(run_agent, city): run_agent(city)
+@pytest.mark.parametrize("city", ["Rome"], indirect=True)
+def test_b(run_agent, city): run_agent(city)
+def test_c(run_agent, city): run_agent(city)
+"""
+
+
+def test_an_eval_gets_a_shared_fixture_only_with_its_own_parameter(project):
+    project.write("test_cities.py", MARKED + INDIRECT)
+
+    project.evaluate(model="idle")
+
+    assert [attempt.question for attempt in project.attempts()] == ["Paris", "Rome", "Oslo"]
+
+
+EXPECTED = """
+@pytest.mark.xfail(raises=AssertionError)
+def test_a_marked(run_agent): assert not run_agent("first")
+def test_b_imperative(run_agent): run_agent("first"); pytest.xfail("known")
+@pytest.mark.parametrize("n", range(4))
+def test_c(run_agent, n): run_agent("later")
+"""
+
+
+def test_an_expected_failure_does_not_slow_dash_x_and_is_still_expected_on_resume(project, provider):
+    project.write("test_known.py", MARKED + EXPECTED)
+    together = threading.Barrier(2)
+    provider.agent = lambda request: str(request.prompt == "later" and together.wait(timeout=30))
+
+    project.evaluate("-x", "--eval-concurrency=2").assert_outcomes(passed=4, xfailed=2)
+    project.evaluate("--eval-resume").assert_outcomes(passed=4, xfailed=2)
 
 
 SKIPS = """

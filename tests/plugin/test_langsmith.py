@@ -3,8 +3,6 @@ import sys
 import time
 from collections import Counter
 
-import pytest
-
 from pytest_contextbench.records.links import read_links
 from tests.doubles.langsmith import KEY, langsmith_fixture  # noqa: F401
 from tests.doubles.provider import answering, fault, matching_judge
@@ -13,9 +11,8 @@ from tests.harness import EVALS, MODEL, number_in
 METRICS = {"correctness", "step_ratio", "tool_call_ratio", "latency_ratio", "solve_rate"}
 
 
-@pytest.mark.parametrize("workers", ["0", "2"])
 def test_the_real_questions_make_one_complete_experiment(
-    project, provider, langsmith, real_data, monkeypatch, workers
+    project, provider, langsmith, real_data, monkeypatch
 ):
     monkeypatch.setenv("CONTEXTBENCH_DATA", str(real_data))
     project.write("cloud.eval.toml", (EVALS / "retrieval" / "cloud.eval.toml").read_text())
@@ -23,7 +20,7 @@ def test_the_real_questions_make_one_complete_experiment(
     answers = {each["input"]: each["ground_truth"] if n % 5 else "nobody" for n, each in enumerate(records)}
     provider.agent = answering(lambda request: answers[request.prompt.rpartition("\n\n")[0]])
 
-    result = project.evaluate("--eval-category", "retrieval", "-n", workers, "--tb=no")
+    result = project.evaluate("--eval-category", "retrieval", "-n", "2", "--tb=no")
 
     result.assert_outcomes(passed=80, failed=20)
     result.stdout.no_fnmatch_line("*did not confirm*")

@@ -43,6 +43,7 @@ def looped(run_agent): run_agent("loop")
 def test_steps_in_a_fixture(looped): pass
 def test_overflow(model): model.invoke("overflow")
 
+def test_broken_exit(run_agent): run_agent("hi"); raise SystemExit
 def test_wrong_file(run_agent): run_agent("hi").files["/out.txt"]
 def test_wrong_json(run_agent): json.loads(run_agent("hi").answer)
 def test_wrong_match(run_agent): re.search("x(y)", run_agent("hi").answer).group(1)

@@ -67,6 +67,9 @@ def untidy():
     raise OSError("cannot clean up")
 
 def test_right_with_a_broken_teardown(run_agent, untidy): run_agent("hi")
+def test_wrong_in_a_finalizer(run_agent, request):
+    run_agent("hi")
+    request.addfinalizer(lambda: pytest.fail("no"))
 def test_wrong_softly(run_agent): run_agent("hi")
 """
 # As pytest-check does it.
@@ -88,14 +91,14 @@ def test_a_wrong_answer_is_a_failure_however_it_is_asserted(project):
     project.write("conftest.py", SOFT_ASSERTIONS)
 
     project.evaluate(model="idle")
-    forgiven = project.evaluate("-k", "not broken", "--eval-min-correctness=0.2", model="idle", run="bar")
+    forgiven = project.evaluate("-k", "not broken", "--eval-min-correctness=0.1", model="idle", run="bar")
 
     due = {"wrong": ("failed", "assertion", 1), "right": ("passed", None, 1)}
     attempts = project.attempts()
     assert [(a.status, a.reason, a.steps) for a in attempts] == [
         due[a.case_id.split("_")[1]] for a in attempts
     ]
-    assert (len(attempts), forgiven.ret) == (6, pytest.ExitCode.OK)
+    assert (len(attempts), forgiven.ret) == (7, pytest.ExitCode.OK)
 
 
 @pytest.mark.parametrize("mark", ["", "@pytest.mark.eval_concurrent"])
@@ -117,12 +120,40 @@ def test_pytest_timeout_gives_an_error_and_not_a_wrong_answer(project, provider,
     assert "pytest-timeout" in project.attempts()[0].message
 
 
+def test_a_kill_during_teardown_does_not_lose_the_attempt(project):
+    project.write(
+        "test_one.py",
+        "import os, pytest\n@pytest.fixture\ndef fatal():\n    yield\n    os._exit(1)\n"
+        "def test_one(run_agent, fatal): run_agent('a')",
+    )
+
+    project.evaluate(model="idle")
+
+    assert [(attempt.status, attempt.steps) for attempt in project.attempts()] == [("passed", 1)]
+
+
+def test_a_resume_is_refused_once_the_data_behind_a_parameter_has_changed(project):
+    project.write(
+        "test_rows.py",
+        "import json, pytest\n@pytest.mark.parametrize('row', json.load(open('rows.json')))\n"
+        "def test_row(run_agent, row): run_agent(row['question'])",
+    )
+    project.write("rows.json", '[{"question": "a"}, {"question": "b"}]')
+    project.evaluate("-k", "row0", model="idle")
+    project.evaluate("-k", "row1", "--eval-resume", model="idle").assert_outcomes(passed=1, deselected=1)
+
+    project.write("rows.json", '[{"question": "edited"}, {"question": "b"}]')
+    refused = project.evaluate("--eval-resume", model="idle")
+
+    refused.stderr.fnmatch_lines(["*depends on the parameters of test_row?row0?, which changed"])
+
+
 @pytest.mark.parametrize("changed", ["conftest.py", "evals/conftest.py", "wording.py"])
 def test_a_resume_is_refused_once_a_fixture_or_its_helper_has_changed(project, provider, changed):
     project.write("wording.py", "EXPECTED = 'Done.'")
     project.write(
         "conftest.py",
-        "import pytest\nfrom wording import EXPECTED\n@pytest.fixture\ndef expected(): return EXPECTED",
+        "import pytest\n@pytest.fixture\ndef expected(): from wording import EXPECTED; return EXPECTED",
     )
     project.write(
         "evals/test_one.py", "def test_one(run_agent, expected): assert run_agent('a').answer == expected"

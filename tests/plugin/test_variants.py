@@ -107,6 +107,11 @@ def test_a_variant_of_a_self_check_is_one_and_the_ini_key_names_the_file(tuned, 
             ["--openai-reasoning-effort=low", "--openai-reasoning-effort", "high"],
             "*-effort is given more than once*",
         ),
+        (
+            ["--eval-price=a=1,1", "--eval-price=b=1,1", "--eval-price=a=2,2"],
+            "--eval-price is given more than once*",
+        ),
+        (["--eval-price=low=1,1"], "--eval-judge and --eval-price take a model, and low is a variant"),
         (["--eval-trials=1", "--contextbench-trials=2"], "--eval-trials is given more than once*"),
     ],
 )
@@ -119,7 +124,7 @@ def test_flags_that_contradict_each_other_are_refused(tuned, provider, args, cau
 
 def test_a_typed_flag_overrides_a_default_and_may_agree_with_a_variant(tuned, provider, monkeypatch):
     monkeypatch.setenv("PYTEST_ADDOPTS", "--eval-trials=3")
-    default = 'eval_model_kwargs={"reasoning_effort": "medium", "store": false}'
+    default = 'eval_model_kwargs={"reasoning": {"effort": "medium"}, "store": false}'
 
     result = run(tuned, "--eval-trials=1", "--openai-reasoning-effort=low", "-o", default, model="low")
 

@@ -35,6 +35,7 @@ def test_a_format_1_run_resumes_with_what_it_lacks_and_compares_with_a_new_one(p
     manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"sdk_version": version("deepagents")}))
     project.write("test_numbers.py", EVALS.replace("@pytest", "@pytest.mark.eval_concurrent\n@pytest"))
 
+    project.evaluate("--eval-resume", "-k", "0", model="idle")
     project.evaluate("--eval-resume", model="idle").assert_outcomes(passed=3, failed=1)
 
     resumed = project.saved()
@@ -43,3 +44,12 @@ def test_a_format_1_run_resumes_with_what_it_lacks_and_compares_with_a_new_one(p
     assert (resumed.manifest.format_version, merge([resumed])[0].complete) == (2, True)
     project.evaluate(model="idle", run="new")
     assert project.cli("compare", SAMPLE, "new").ret == 0
+
+
+def test_a_shard_holds_the_evals_that_it_did_in_format_1(project):
+    project.write("test_numbers.py", EVALS)
+
+    project.evaluate("--eval-shard=1/2", model="idle")
+
+    # Format 1 sorted the ids 0, 1 and 2, and took every other one.
+    assert [attempt.case_id for attempt in project.attempts()] == ["test_not_zero[-2]", "test_not_zero[0]"]

@@ -27,7 +27,7 @@ def of_prompts(before, after, work=WORK):
     return text_of(save_prompted("a", work, before), save_prompted("b", work, after))
 
 
-@pytest.mark.parametrize("work", [WORK, attempts("PF", expected=None, custom_agent=True)])
+@pytest.mark.parametrize("work", [WORK, attempts("PF", expected=None, task_set_prompt=True)])
 def test_a_changed_prompt_is_a_diff(work):
     text = of_prompts("Hello.\nYou help.\nBe brief.\nBye.", "Hello.\nYou help.\nBe kind.\nBye.", work)
 

@@ -49,6 +49,16 @@ def test_a_crashed_workers_answer_is_left_for_grading_and_its_other_attempt_is_a
     assert coordinator.look(B.key).attempt.reason == "crash"
 
 
+def test_a_provisional_result_stands_if_its_worker_dies(coordinator):
+    coordinator.claim(A, "one")
+    coordinator.save_provisionally(A.but(status="passed"), None)
+    assert coordinator.look(A.key).state == "taken"
+
+    coordinator.worker_gone("one")
+
+    assert coordinator.look(A.key).attempt.status == "passed"
+
+
 def test_a_skip_does_not_replace_an_answer_that_was_paid_for(coordinator):
     coordinator.save(A.but(answer="paid for"), None)
 

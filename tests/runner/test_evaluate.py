@@ -3,6 +3,7 @@ from dataclasses import replace
 import pytest
 
 from pytest_contextbench import tasks
+from pytest_contextbench.analysis.merging import merge
 from pytest_contextbench.errors import UserError
 from pytest_contextbench.records.spend import read_charges
 from pytest_contextbench.runner.evaluate import evaluate
@@ -72,6 +73,61 @@ def test_a_scheduler_chooses_the_order_and_stops_on_what_it_sees(project, provid
     evaluate(questions, [variant()], project.path / "run", Settings(concurrency=1), scheduler=backwards)
 
     assert [number_in(request) for request in provider.judge_requests] == [5, 4, 3]
+
+
+@pytest.fixture
+def lenient(pytester):
+    """A factory that takes any option, and uses none."""
+    pytester.makepyfile(
+        lenient="from deepagents import create_deep_agent\n"
+        "def build(model, backend, **unused): return create_deep_agent(model, backend=backend)"
+    )
+    pytester.syspathinsert()
+    return "lenient:build"
+
+
+def test_a_variants_settings_are_stored_without_their_secrets(tmp_path, lenient, monkeypatch):
+    monkeypatch.setenv("CRM_TOKEN", "from-the-environment")
+    options = {"replicas": ["pg://bo:hunter2hunter2@db"], "crm": "from-the-environment", "password": "short"}
+    who = variant(
+        "idle", agent=lenient, agent_kwargs=options | {"sort_key": "date", "api_key": "sk-12345678"}
+    )
+
+    run = evaluate([], [who], tmp_path, Settings())
+
+    stored = {"replicas": ["pg://bo:[redacted]@db"], "crm": "[redacted]", "sort_key": "date"}
+    assert run.manifest.models["idle"].agent_kwargs == stored
+
+
+def test_a_prompt_that_the_factory_drops_is_warned_of(tmp_path, lenient):
+    variants = [
+        variant("idle", name="plain"),
+        variant("idle", name="used", system_prompt="Be terse."),
+        variant("idle", name="dropped", system_prompt="Be terse.", agent=lenient),
+    ]
+
+    run = evaluate([python_task(lambda run_agent: run_agent("hi"))], variants, tmp_path, Settings())
+
+    warning = "its system_prompt_file had no effect: it sent the same system prompt as plain"
+    assert [results.warnings for results in merge([run])] == [(), (), (warning,)]
+
+
+def test_shards_of_evals_that_bring_tools_are_kept_apart_if_the_prompt_changed(pytester, tmp_path):
+    def ping() -> str:
+        """Ping."""
+
+    pytester.makepyfile(
+        reading="from deepagents import create_deep_agent\ndef build(model, backend, tools=()):\n"
+        "    return create_deep_agent(model, tools, backend=backend, system_prompt=open('prompt.md').read())"
+    )
+    pytester.syspathinsert()
+    task, runs = python_task(lambda run_agent: run_agent("hi", tools=[ping])), []
+    for number, prompt in enumerate(["On 2027年1月1日.", "On 2027年1月2日.", "Be terse."]):
+        (pytester.path / "prompt.md").write_text(prompt, encoding="utf-8")
+        who = variant("idle", agent="reading:build")
+        runs.append(evaluate([replace(task, id=str(number))], [who], tmp_path / str(number), Settings()))
+
+    assert [len(results.attempts) for results in merge(runs)] == [2, 1]
 
 
 def test_two_tasks_with_one_id_are_refused(tmp_path):

@@ -7,17 +7,15 @@ import unicodedata
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
-from typing import Literal
 
 from pytest_contextbench.errors import UserError
+from pytest_contextbench.records.attempt import KeyStatus
 from pytest_contextbench.suites.case import Case, Suite
 from pytest_contextbench.tasks.corpus.known import plan_of
 from pytest_contextbench.tasks.corpus.outcomes import Outcome
 from pytest_contextbench.tasks.corpus.plans import Find, Lookup, Plan, PlanError, file_of, walk
 from pytest_contextbench.tasks.corpus.solver import check_columns, solve_all
 from pytest_contextbench.tasks.corpus.tables import People, Tables, comparable
-
-Status = Literal["confirmed", "ambiguous", "wrong", "unplanned"]
 
 NOBODY = "nobody"
 CAUSES = {
@@ -34,7 +32,7 @@ _NO_NAMES = {(NOBODY,), ("no", "one"), ("none",)}
 
 @dataclass(frozen=True, kw_only=True)
 class Finding:
-    status: Status
+    status: KeyStatus
     answers: tuple[str, ...] = ()
     """Every answer that a reading gives, the default reading's first."""
     causes: tuple[str, ...] = ()
@@ -131,7 +129,7 @@ class Audit:
         if all(exact):
             return Finding(status="confirmed", answers=answers)
 
-        found: set[str] = {c.cause for outcome in outcomes[1:] for c in outcome.choices if not c.default}
+        found: set[str] = {c.cause for outcome in outcomes[1:] for c in outcome.assumptions if not c.default}
         if any(some and not whole for some, whole in zip(partly, exact, strict=True)):
             found.add("many")
         causes = tuple(cause for cause in CAUSES if cause in found)
@@ -148,7 +146,7 @@ def _is_ruled_out(outcome: Outcome, key: str) -> bool:
 
     Ties are exempt, because they come from the data and not from the wording.
     """
-    by_a_tie = any(choice.cause == "tie" and not choice.default for choice in outcome.choices)
+    by_a_tie = any(assumption.cause == "tie" and not assumption.default for assumption in outcome.assumptions)
     return not (outcome.answer or by_a_tie or _words(key) in _NO_NAMES)
 
 

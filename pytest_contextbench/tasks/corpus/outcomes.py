@@ -14,7 +14,7 @@ Ambiguity = Literal["anchor", "values", "several", "tie"]
 
 
 @dataclass(frozen=True, slots=True)
-class Choice:
+class Assumption:
     """A point where the question can be read in more than one way, and the way taken."""
 
     cause: Ambiguity
@@ -34,7 +34,7 @@ class Hop:
     """For `same`, the values that were followed."""
     inner: tuple[Trace, ...] = ()
     """The traces of the operation's inner chains."""
-    choices: tuple[Choice, ...] = ()
+    assumptions: tuple[Assumption, ...] = ()
 
 
 Trace: TypeAlias = tuple[Hop, ...]
@@ -68,9 +68,9 @@ class Outcome:
         return f"{self.total:f}"
 
     @property
-    def choices(self) -> tuple[Choice, ...]:
-        made = [choice for hop in all_hops(self.trace) for choice in hop.choices]
+    def assumptions(self) -> tuple[Assumption, ...]:
+        made = [assumption for hop in all_hops(self.trace) for assumption in hop.assumptions]
         if self.reduction != "highest":
             how = "added up" if self.reduction == "summed" else f"as the {self.reduction}"
-            made.append(Choice("several", f"a person's several records taken {how}"))
+            made.append(Assumption("several", f"a person's several records taken {how}"))
         return tuple(dict.fromkeys(made))

@@ -13,7 +13,7 @@ from decimal import Decimal
 from itertools import combinations, islice, product
 
 from pytest_contextbench.tasks.corpus import plans
-from pytest_contextbench.tasks.corpus.outcomes import Choice, Hop, Outcome, Trace, all_hops
+from pytest_contextbench.tasks.corpus.outcomes import Assumption, Hop, Outcome, Trace, all_hops
 from pytest_contextbench.tasks.corpus.plans import PEOPLE, Chain, Measure, Operation, Order, Plan, PlanError
 from pytest_contextbench.tasks.corpus.tables import People, Reduction, Tables, empty_value
 
@@ -114,8 +114,8 @@ class _Solver:
                 yield Hop(op, people & inner[0][-1].people, people, inner=inner)
             case plans.Rank(by, top, per):
                 groups = self.tables[per.table].index(per.field).values() if per else [people]
-                for winners, choices in self._ranked([people & group for group in groups], by, top):
-                    yield Hop(op, winners, people, choices=choices)
+                for winners, assumptions in self._ranked([people & group for group in groups], by, top):
+                    yield Hop(op, winners, people, assumptions=assumptions)
             case plans.Union() | plans.Compare():
                 sides = [trace[-1].people for trace in inner]
                 finalists = frozenset[str]().union(*sides)
@@ -123,8 +123,8 @@ class _Solver:
                     yield Hop(op, finalists, finalists, inner=inner)
                     return
                 # With nobody on one side there is nothing to compare.
-                for winners, choices in self._ranked([finalists] if all(sides) else [], op.by, 1):
-                    yield Hop(op, winners, finalists, inner=inner, choices=choices)
+                for winners, assumptions in self._ranked([finalists] if all(sides) else [], op.by, 1):
+                    yield Hop(op, winners, finalists, inner=inner, assumptions=assumptions)
 
     def _find(self, op: plans.Find, people: People) -> Iterator[Hop]:
         owners = self.tables[op.table].owners(op.where)
@@ -132,11 +132,11 @@ class _Solver:
             yield Hop(op, owners, people)
             return
         anchor = repr(op.where[0][1])
-        everyone = Choice("anchor", f"all {len(owners)} owners of {anchor}", default=True)
-        yield Hop(op, owners, people, choices=(everyone,))
+        everyone = Assumption("anchor", f"all {len(owners)} owners of {anchor}", default=True)
+        yield Hop(op, owners, people, assumptions=(everyone,))
         for owner in sorted(owners):
-            choice = Choice("anchor", f"{self.tables.name(owner)} as the owner of {anchor}")
-            yield Hop(op, frozenset({owner}), people, choices=(choice,))
+            assumption = Assumption("anchor", f"{self.tables.name(owner)} as the owner of {anchor}")
+            yield Hop(op, frozenset({owner}), people, assumptions=(assumption,))
 
     def _same(self, op: plans.Same, people: People) -> Iterator[Hop]:
         table, field = self.tables[op.column.table], op.column.field
@@ -144,10 +144,14 @@ class _Solver:
         if len(values) == 1:
             yield Hop(op, index[values[0]], people, values)
             return
-        every = (Choice("values", f"every {field} ({abbreviated(values)})", default=True),) if values else ()
+        every = (
+            (Assumption("values", f"every {field} ({abbreviated(values)})", default=True),) if values else ()
+        )
         yield Hop(op, frozenset[str]().union(*map(index.__getitem__, values)), people, values, (), every)
         for value in values:
-            yield Hop(op, index[value], people, (value,), (), (Choice("values", f"{field} {value} alone"),))
+            yield Hop(
+                op, index[value], people, (value,), (), (Assumption("values", f"{field} {value} alone"),)
+            )
 
     def _kept(self, op: plans.Keep, people: People) -> People:
         table = self.tables[op.measure.table]
@@ -160,7 +164,7 @@ class _Solver:
 
     def _ranked(
         self, groups: Sequence[People], by: tuple[Order, ...], top: int
-    ) -> Iterator[tuple[People, tuple[Choice, ...]]]:
+    ) -> Iterator[tuple[People, tuple[Assumption, ...]]]:
         cutoffs = [self._cutoff(group, by, top) for group in groups]
         certain = frozenset(person for winners, _, _ in cutoffs for person in winners)
         ties = [(tied, places) for _, tied, places in cutoffs if tied]
@@ -168,15 +172,15 @@ class _Solver:
             raise PlanError(_TOO_MANY)
         ways = (islice(combinations(*tie), None if self.branching else 1) for tie in ties)
         for picks in product(*ways):
-            choices = tuple(
-                Choice(
+            assumptions = tuple(
+                Assumption(
                     "tie",
                     f"a tie of {len(tied)} settled for {abbreviated([self.tables.name(p) for p in pick])}",
                     default=list(pick) == tied[:places],
                 )
                 for pick, (tied, places) in zip(picks, ties, strict=True)
             )
-            yield certain.union(*picks), choices
+            yield certain.union(*picks), assumptions
 
     def _cutoff(self, group: People, by: tuple[Order, ...], places: int) -> tuple[list[str], list[str], int]:
         """Returns who is certainly in the top, who is tied for its remaining places, and how many remain."""
@@ -216,8 +220,13 @@ def _distinct(traces: Iterator[Trace]) -> list[Trace]:
 
 
 def _distance_from_default(trace: Trace) -> tuple[int, int]:
-    """Counts the non-default choices. At equal counts, a choice of anchor is the clearer explanation."""
-    causes = [choice.cause for hop in all_hops(trace) for choice in hop.choices if not choice.default]
+    """Counts the non-default assumptions. At equal counts, a choice of anchor is the clearer explanation."""
+    causes = [
+        assumption.cause
+        for hop in all_hops(trace)
+        for assumption in hop.assumptions
+        if not assumption.default
+    ]
     return len(causes), -causes.count("anchor")
 
 

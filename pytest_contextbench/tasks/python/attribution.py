@@ -9,7 +9,7 @@ from pytest_contextbench.records.trajectory import Turn
 
 
 def agents_turns(turns: Sequence[RecordedTurn], model_spec: str) -> list[RecordedTurn]:
-    """Those of `run_agent` and of the model under test. If there are none, no model is a mere checker."""
+    """The turns of `run_agent` and of the model under test, or all of them if there are no such turns."""
     under_test = [
         each
         for each in turns

@@ -51,8 +51,8 @@ class Evaluation:
         self._waiting_for: set[Future[Any]] = set()
         self._agent_error: Exception | None = None
         self._threads: set[int] = set()
-        self._has_side_effects = False
-        self._custom_agent = False
+        self._options: set[str] = set()
+        """The names of those that were given to `run_agent` and change the agent."""
         self._gave_model_name = False
 
     def fixture(self, name: str) -> Any:
@@ -90,8 +90,7 @@ class Evaluation:
         conversation = Conversation(prompt, files or {})
         script = self._script(ideal, ideal_seconds)
         self._threads.add(threading.get_ident())
-        self._has_side_effects |= agent is not None or bool(tools or subagents)
-        self._custom_agent |= agent is not None or bool(extras)
+        self._options |= {name for name, value in {**extras, "agent": agent}.items() if value}
         if turns := self._replay.take(conversation, system_prompt):
             saved = self._replay.trajectory
             self.recorder.turns += [
@@ -214,7 +213,7 @@ class Evaluation:
         steps = [step for turn in answering for step in turn.steps]
         own_calls = any(each.origin != "run_turn" for each in agents)
         # A replay would not repeat what the eval's own tools did, nor keep the order of several threads.
-        unrepeatable = own_calls or self._has_side_effects or self._agent_error
+        unrepeatable = own_calls or self._options & {"agent", "tools", "subagents"} or self._agent_error
         trajectory.replayable = len(self._threads) == 1 and not unrepeatable
         seconds = max(clock.seconds - sum(step.seconds for step in checks), 0.0)
         attempt = (
@@ -224,7 +223,8 @@ class Evaluation:
             .but(
                 question=_shortened("\n\n".join(turn.prompt for turn in answering)),
                 answer=_shortened(steps[-1].text) if steps else None,
-                custom_agent=self._custom_agent or own_calls,
+                task_set_prompt=own_calls or bool(self._options - {"tools", "interrupt_on"}),
+                task_set_tools=own_calls or bool(self._options & {"agent", "tools", "subagents"}),
                 duration_s=clock.now() + (earlier.duration_s if earlier else 0.0),
                 judge=self._judge.name,
                 rationale="\n".join(self._judge.rationales),

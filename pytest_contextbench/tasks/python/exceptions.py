@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import traceback
+from asyncio import CancelledError
 from itertools import dropwhile
 from pathlib import Path
 from types import ModuleType
@@ -27,7 +28,8 @@ _MISUSED_API = re.compile(r"'(Run|Turn|Step|ToolCall|Verdict|method)'|object is 
 
 
 class TestTimeoutError(Exception):
-    """The test runner's own time limit ended the eval. It counts the provider's delays, so it is no verdict."""
+    def __str__(self) -> str:
+        return "pytest-timeout ended the eval. It counts the provider's delays; --eval-timeout limits the agent alone."
 
 
 def describe(error: BaseException | None) -> str:
@@ -62,11 +64,13 @@ def came_from_agent(error: BaseException) -> bool:
 
 
 def is_bug_in_eval(error: BaseException) -> bool:
-    """Whether no output of a model explains it. In doubt it is a bug, as users see an error and miss a zero."""
+    """Whether no output of a model explains it. If unsure, yes: users notice an error, but not a false zero."""
     if isinstance(error, BaseExceptionGroup):
         return any(map(is_bug_in_eval, error.exceptions))
     if not isinstance(error, Exception):
-        return False  # pytest.fail()
+        return isinstance(
+            error, SystemExit | KeyboardInterrupt | CancelledError
+        )  # The rest is pytest.fail().
     if isinstance(error, AttributeError) and isinstance(error.obj, ModuleType):
         return True
     if isinstance(error, TypeError | AttributeError) and _MISUSED_API.search(str(error)):

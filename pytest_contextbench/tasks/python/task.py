@@ -16,6 +16,7 @@ import anyio
 from pytest_contextbench.agent.context import AttemptContext
 from pytest_contextbench.records.attempt import Attempt
 from pytest_contextbench.tasks.python.evaluation import FIXTURES, Evaluation
+from pytest_contextbench.tasks.python.exceptions import TestTimeoutError
 from pytest_contextbench.tasks.task import Task, Work
 
 
@@ -24,7 +25,9 @@ class PythonTask(Task):
     kind = "python"
 
     start: Callable[[Evaluation], None]
-    """Has the function called with the evaluation's fixtures, and then `Evaluation.end`. It must not block."""
+    """Arranges for the function to be called, and for `Evaluation.end` to follow. It must not block."""
+    timeout_s: float | None = None
+    """The test runner's limit on the whole function."""
 
     async def run(self, pending: Attempt, context: AttemptContext) -> Work:
         if context.toolset.has_shell:
@@ -42,7 +45,11 @@ class PythonTask(Task):
     async def _evaluate(self, evaluation: Evaluation) -> Work:
         self.start(evaluation)
         try:
-            return evaluation.result(await asyncio.wrap_future(evaluation.ended))
+            return evaluation.result(
+                await asyncio.wait_for(asyncio.wrap_future(evaluation.ended), self.timeout_s)
+            )
+        except TimeoutError:
+            return evaluation.result(TestTimeoutError())
         finally:
             evaluation.close()
 

@@ -64,8 +64,8 @@ def test_plans_with_one_reading(plan, expected):
 def test_each_reading_is_tried_and_named(plan, expected, cause):
     default, *others = solve_all(parse_plan(plan), Tables(hamlet()))
     assert [outcome.answer for outcome in (default, *others)] == expected
-    assert all(choice.default for choice in default.choices)
-    assert {c.cause for outcome in others for c in outcome.choices if not c.default} == {cause}
+    assert all(assumption.default for assumption in default.assumptions)
+    assert {c.cause for outcome in others for c in outcome.assumptions if not c.default} == {cause}
 
 
 def test_the_trace_says_what_each_hop_found():

@@ -92,7 +92,7 @@ def test_an_evals_prompt_adds_to_the_variants(tmp_path):
         lambda run_agent: run_agent("hi", system_prompt="Speak Welsh."), tmp_path, who
     )
 
-    assert (trajectory.system_prompt.strip(), attempt.custom_agent) == ("Be terse.\n\nSpeak Welsh.", True)
+    assert (trajectory.system_prompt.strip(), attempt.task_set_prompt) == ("Be terse.\n\nSpeak Welsh.", True)
 
 
 def test_a_sandbox_error_that_the_agent_swallows_is_still_an_error(tmp_path, provider):

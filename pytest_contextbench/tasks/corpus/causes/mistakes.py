@@ -64,10 +64,10 @@ def looks_like(value: str, anchor: str) -> bool:
 
 
 def _reading(outcome: Outcome) -> str:
-    choices = [choice for choice in outcome.choices if not choice.default] or outcome.choices
-    if not choices:
+    made = [assumption for assumption in outcome.assumptions if not assumption.default] or outcome.assumptions
+    if not made:
         return "that the corpus gives, so check the key"
-    return f"under another reading: {'; '.join(choice.text for choice in choices[:3])}"
+    return f"under another reading: {'; '.join(assumption.text for assumption in made[:3])}"
 
 
 def _mistakes_at(

@@ -74,10 +74,10 @@ def required_by_key(
 
 def describe(needed: Iterator[RequiredLine], log: AccessLog) -> str | None:
     """Describes the first truncated result that hid a required line, if there is one."""
-    cuts = {file: _unrecovered_truncations(file, log) for file in log.by_file}
-    if not any(cuts.values()):
+    truncated = {file: _unrecovered_truncations(file, log) for file in log.by_file}
+    if not any(truncated.values()):
         return None
-    shown = {file: _lines_shown(file, log) for file in cuts if cuts[file]}
+    shown = {file: _lines_shown(file, log) for file in truncated if truncated[file]}
     printed = {
         line.strip()
         for call in log.calls
@@ -87,9 +87,9 @@ def describe(needed: Iterator[RequiredLine], log: AccessLog) -> str | None:
         for line in (whole, re.sub(r"^\s*(?:[\w./-]+\.\w+[:-])?(?:\d+[:\s-])?", "", whole))
     }
     for line in needed:
-        if not cuts[line.file] or line.number in shown[line.file] or line.marker.strip() in printed:
+        if not truncated[line.file] or line.number in shown[line.file] or line.marker.strip() in printed:
             continue
-        if access := next((access for access in cuts[line.file] if _hid(access.call, line)), None):
+        if access := next((access for access in truncated[line.file] if _hid(access.call, line)), None):
             lost = f"{line.file}:{line.number}, which the answer rests on" if line.is_sure else None
             return (
                 f"The result of {access.call.name} in step {access.step} was cut off, "

@@ -17,7 +17,7 @@ from pytest_contextbench.tasks.corpus.tables import People, Tables
 def unique_outcome(plan: Plan, tables: Tables) -> Outcome | None:
     """None unless the plan gives one name or a total above 0, with no choice of reading on the way."""
     outcome, *others = solve_all(plan, tables)
-    if others or outcome.choices or not (outcome.total or len(outcome.names) == 1):
+    if others or outcome.assumptions or not (outcome.total or len(outcome.names) == 1):
         return None
     return outcome
 
