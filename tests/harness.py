@@ -36,6 +36,8 @@ def pytest_runtest_protocol(item):
                 patch.delenv(name)
             for name in _MODEL_ENDPOINTS + _OTHER_ENDPOINTS:
                 patch.setenv(name, NOWHERE)
+            # Without its cache, each process that a test starts would compile the plugin anew.
+            patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
         return (yield)
 
 

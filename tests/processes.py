@@ -44,7 +44,6 @@ def _enter(program, args, folder, environment, out, err, prepare):
     sys.argv = [program, *args]
     # Without its cache, pytest would rewrite the plugin's asserts anew in every process.
     sys.dont_write_bytecode = False
-    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     if prepare:
         prepare()
     if program == "pytest":
