@@ -35,6 +35,7 @@ if TYPE_CHECKING:
 EXECUTION: pytest.StashKey[Execution] = pytest.StashKey()
 RESULT = pytest.StashKey[Attempt]()
 _CUT_OFF = pytest.StashKey[bool]()
+_ALONE = pytest.StashKey[str]()
 
 
 class Execution:
@@ -116,7 +117,10 @@ class Execution:
         from pytest_contextbench.plugin.python_tasks import run_in_thread
 
         assert self._pool is not None
-        if item not in self._batch and is_concurrent(item):
+        if is_concurrent(item) and (missing := self._fixtures.missing_for(item)):
+            # Parameters that are only partly indirect narrow a fixture's scope to the function.
+            item.stash[_ALONE] = f"its parameters give the fixture `{missing[0]}` function scope"
+        elif item not in self._batch and is_concurrent(item):
             neighbours = self._lookahead.batch(item)
             self._batch = {item, *neighbours}
             self._batch_has_fixtures = any(map(other_fixtures, self._batch))
@@ -190,7 +194,7 @@ class Execution:
         mask_secrets(report, self._pool.worker.redactor)
         # Attributes of a report cross from an xdist worker to the controller.
         if call.when == "teardown":
-            report.contextbench_alone = why_alone(item)  # type: ignore[attr-defined]
+            report.contextbench_alone = why_alone(item) or item.stash.get(_ALONE, None)  # type: ignore[attr-defined]
             return report
         if call.when == "setup" and call.excinfo and RESULT not in item.stash and _CUT_OFF not in item.stash:
             self._record_unrun(item, call.excinfo, skipped=report.skipped)

@@ -69,7 +69,10 @@ class ActiveFixtures:
                 return False
             if instance.node not in nodes and fixture.argname not in _DISPENSABLE:
                 return False
-        return all(fixture in self._instances for fixture in needed.values())
+        return not self.missing_for(item)
+
+    def missing_for(self, item: pytest.Item) -> list[str]:
+        return [name for name, fixture in other_fixtures(item).items() if fixture not in self._instances]
 
     def values_for(self, item: pytest.Item) -> dict[str, object]:
         return {name: self._instances[fixture].value for name, fixture in other_fixtures(item).items()}

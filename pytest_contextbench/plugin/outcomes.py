@@ -42,7 +42,8 @@ def raise_outcome(
     text = f"{failure_text(attempt, trajectory)}\n{inert(traceback)}".rstrip()
     if "XFailed" in attempt.message.partition(":")[0]:
         pytest.xfail(attempt.message.partition(": ")[2])
-    failure: Any = _FailedAssertion if attempt.message.startswith("AssertionError") else pytest.fail.Exception
+    expected = item.get_closest_marker("xfail") and attempt.message.startswith("AssertionError")
+    failure: Any = _FailedAssertion if expected else pytest.fail.Exception
     raise failure(text, pytrace=False) from None
 
 

@@ -226,15 +226,18 @@ def test_a(run_agent, city): run_agent(city)
 @pytest.mark.parametrize("city", ["Rome"], indirect=True)
 def test_b(run_agent, city): run_agent(city)
 def test_c(run_agent, city): run_agent(city)
+@pytest.mark.parametrize(("city", "n"), [("Bern", 1), ("Riga", 2)], indirect=["city"])
+def test_d(run_agent, city, n): run_agent(city)
 """
 
 
 def test_an_eval_gets_a_shared_fixture_only_with_its_own_parameter(project):
     project.write("test_cities.py", MARKED + INDIRECT)
 
-    project.evaluate(model="idle")
+    result = project.evaluate(model="idle")
 
-    assert [attempt.question for attempt in project.attempts()] == ["Paris", "Rome", "Oslo"]
+    assert [attempt.question for attempt in project.attempts()] == ["Paris", "Rome", "Oslo", "Bern", "Riga"]
+    result.stdout.fnmatch_lines(["test_d is marked * its parameters give the fixture `city` function scope"])
 
 
 EXPECTED = """
