@@ -33,6 +33,12 @@ class SavedRun:
 
 
 def read_run(path: Path) -> SavedRun:
+    manifest, records, warnings = read_records(path)
+    return SavedRun(path, manifest, {attempt.key: attempt for attempt in records}, tuple(warnings))
+
+
+def read_records(path: Path) -> tuple[Manifest, list[Attempt], list[str]]:
+    """The manifest, every record in the order in which it was written, and a warning for each damaged line."""
     manifest = _read_manifest(path)
     records = []
     warnings = []
@@ -42,8 +48,7 @@ def read_run(path: Path) -> SavedRun:
         except ValidationError:
             if line.strip():
                 warnings.append(f"{path / ATTEMPTS}:{number} is torn or damaged, and was left out")
-    manifest, records = migrate(manifest, records)
-    return SavedRun(path, manifest, {attempt.key: attempt for attempt in records}, tuple(warnings))
+    return *migrate(manifest, records), warnings
 
 
 def find_runs(paths: list[Path]) -> list[SavedRun]:

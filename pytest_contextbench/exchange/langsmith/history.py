@@ -6,13 +6,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pydantic import ValidationError
-
 from pytest_contextbench.errors import UserError
 from pytest_contextbench.records.attempt import Attempt, Key
 from pytest_contextbench.records.links import Links, read_links
-from pytest_contextbench.records.migrations import migrate
-from pytest_contextbench.records.saved_run import ATTEMPTS, read_run
+from pytest_contextbench.records.saved_run import read_records
 
 
 @dataclass(frozen=True)
@@ -26,14 +23,10 @@ class History:
 
 def read_history(run: Path) -> History:
     history = History(run, read_links(run))
-    # The run's own reader reports a directory that cannot be read, and a torn line.
-    records = []
-    with suppress(OSError), (run / ATTEMPTS).open("rb") as lines:
-        for line in lines:
-            with suppress(ValidationError):
-                records.append(Attempt.model_validate_json(line))
-    with suppress(UserError):
-        _, records = migrate(read_run(run).manifest, records)
+    records: list[Attempt] = []
+    # A new run has no manifest yet, and whoever opens the run reports one that cannot be read.
+    with suppress(OSError, UserError):
+        _, records, _ = read_records(run)
     for attempt in records:
         history.latest[attempt.key] = attempt
         if attempt.status == "error":
