@@ -48,7 +48,6 @@ class Execution:
         self._lookahead = Lookahead([], self._planned, self._fixtures)
         self._batch: set[pytest.Item] = set()
         """The items that may be in flight."""
-        self._batch_has_fixtures = False
         self._pool: AttemptPool | None = None
         self._selected = False
         self._run_stopped = False
@@ -114,23 +113,24 @@ class Execution:
 
     def submit(self, item: pytest.Item) -> Future[Attempt]:
         """Start the item's attempt unless it has been started, and any that may run beside it."""
+        assert self._pool is not None
+        if item not in self._batch and is_concurrent(item):
+            self._start_batch(item)
+        return self._pool.worker.background.submit(self._pool.result(self._planned[item]))
+
+    def _start_batch(self, item: pytest.Item) -> None:
         from pytest_contextbench.plugin.python_tasks import run_in_thread
 
-        assert self._pool is not None
-        if is_concurrent(item) and (missing := self._fixtures.missing_for(item)):
+        if missing := self._fixtures.missing_for(item):
             # Parameters that are only partly indirect narrow a fixture's scope to the function.
             item.stash[_ALONE] = f"its parameters give the fixture `{missing[0]}` function scope"
-        elif item not in self._batch and is_concurrent(item):
-            neighbours = self._lookahead.batch(item)
-            self._batch = {item, *neighbours}
-            self._batch_has_fixtures = any(map(other_fixtures, self._batch))
-            for member in self._batch:
-                if isinstance(member, pytest.Function):
-                    run_in_thread(member, self._fixtures.values_for(member))
-            self._scheduler.replace(
-                self._planned[each] for each, may_start in neighbours.items() if may_start
-            )
-        return self._pool.worker.background.submit(self._pool.result(self._planned[item]))
+            return
+        neighbours = self._lookahead.batch(item)
+        self._batch = {item, *neighbours}
+        for member in self._batch:
+            if isinstance(member, pytest.Function):
+                run_in_thread(member, self._fixtures.values_for(member))
+        self._scheduler.replace(self._planned[each] for each, may_start in neighbours.items() if may_start)
 
     def wait_for(self, item: pytest.Item, submitted: Future[Attempt] | None = None) -> Attempt:
         future = submitted or self.submit(item)
@@ -178,7 +178,7 @@ class Execution:
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_teardown(self, item: pytest.Item, nextitem: pytest.Item | None) -> None:
         """No eval may be left running with a fixture that is about to be torn down."""
-        if self._batch_has_fixtures and nextitem not in self._batch:
+        if nextitem not in self._batch and any(map(other_fixtures, self._batch)):
             session = item.session
             self._finish_batch(
                 cancel=bool(session.shouldfail or session.shouldstop) and not self._run_stopped
@@ -220,7 +220,7 @@ class Execution:
         if self._pool and self._batch:
             self._scheduler.replace([])
             self._pool.worker.background.run(self._pool.cancel() if cancel else self._pool.drain())
-            self._batch, self._batch_has_fixtures = set(), False
+            self._batch = set()
 
     def _close(self) -> None:
         if self._pool:

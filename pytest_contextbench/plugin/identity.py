@@ -8,7 +8,7 @@ from typing import Any
 import pytest
 
 from pytest_contextbench.plugin.marks import EVAL_FIXTURE, SUITE_TASK
-from pytest_contextbench.plugin.variants import parameter_ids
+from pytest_contextbench.plugin.variants import parameter_id
 from pytest_contextbench.records.attempt import Key
 
 TIERS = ("baseline", "hillclimb")
@@ -56,7 +56,7 @@ def _python_key(item: pytest.Item) -> Key:
         return Key("", item.path.stem, name, 1)
     variant, trial = parameter
     function, _, ids = name.removesuffix("]").partition("[")
-    ours = parameter_ids(item.config)[parameter]
+    ours = parameter_id(item.config, variant, trial)
     if ids.startswith(f"{ours}-"):
         function += f"[{ids.removeprefix(f'{ours}-')}]"
     elif ids != ours:  # Another plugin put its parameters first.

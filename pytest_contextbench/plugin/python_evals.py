@@ -66,7 +66,7 @@ def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> bool | None:
     if (attempt := pyfuncitem.stash.get(RESULT, None)) is None:
         return None
     trajectory = pyfuncitem.config.stash[EXECUTION].coordinator.trajectory(attempt)
-    raise_outcome(pyfuncitem, attempt, trajectory, next(iter(pyfuncitem.stash[STATE].raised), None))
+    raise_outcome(pyfuncitem, attempt, trajectory, pyfuncitem.stash[STATE].raised)
     return True
 
 

@@ -30,8 +30,8 @@ class FunctionState:
     started: Future[Evaluation] = field(default_factory=Future)
     launch: Callable[[Evaluation], None] | None = None
     """Set for an eval that runs in a thread."""
-    raised: list[BaseException] = field(default_factory=list)
-    """By the function, its subtests and its fixtures."""
+    raised: BaseException | None = None
+    """The first exception from the function, its subtests or its fixtures."""
     was_called: bool = False
     was_reported: bool = False
 
@@ -42,12 +42,13 @@ class FunctionState:
 
     def note(self, error: BaseException) -> BaseException:
         """Returns the first thing that went wrong, in terms that need no pytest."""
-        self.raised.append(error)
-        return _translated(self.raised[0])
+        if self.raised is None:
+            self.raised = error
+        return _translated(self.raised)
 
     @property
     def error(self) -> BaseException | None:
-        return _translated(self.raised[0]) if self.raised else None
+        return None if self.raised is None else _translated(self.raised)
 
 
 STATE = pytest.StashKey[FunctionState]()

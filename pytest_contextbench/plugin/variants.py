@@ -46,13 +46,17 @@ def read_variants(config: pytest.Config) -> dict[str, Variant]:
     return variants
 
 
+def parameter_id(config: pytest.Config, variant: str, trial: int) -> str:
+    """What stands in brackets after an eval's name."""
+    return variant if config.stash[SETTINGS].trials == 1 else f"{variant}-trial{trial}"
+
+
 def parameter_ids(config: pytest.Config) -> dict[tuple[str, int], str]:
-    """For each variant and trial, what stands in brackets after an eval's name. Empty without --model."""
-    trials = config.stash[SETTINGS].trials if SETTINGS in config.stash else 0
+    """For each variant and trial. Empty without --model."""
     return {
-        (name, trial): name if trials == 1 else f"{name}-trial{trial}"
+        (name, trial): parameter_id(config, name, trial)
         for name in config.stash.get(VARIANTS, {})
-        for trial in range(1, trials + 1)
+        for trial in range(1, config.stash[SETTINGS].trials + 1)
     }
 
 

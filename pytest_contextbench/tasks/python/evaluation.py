@@ -212,9 +212,9 @@ class Evaluation:
         answering, trajectory = answering_turns(agents), self.recorder.trajectory(agents)
         steps = [step for turn in answering for step in turn.steps]
         own_calls = any(each.origin != "run_turn" for each in agents)
+        own_tools = own_calls or bool(self._options & {"agent", "tools", "subagents"})
         # A replay would not repeat what the eval's own tools did, nor keep the order of several threads.
-        unrepeatable = own_calls or self._options & {"agent", "tools", "subagents"} or self._agent_error
-        trajectory.replayable = len(self._threads) == 1 and not unrepeatable
+        trajectory.replayable = len(self._threads) == 1 and not (own_tools or self._agent_error)
         seconds = max(clock.seconds - sum(step.seconds for step in checks), 0.0)
         attempt = (
             self._pending.with_work(trajectory, seconds + (earlier.latency_s if earlier else 0.0))
@@ -224,7 +224,7 @@ class Evaluation:
                 question=_shortened("\n\n".join(turn.prompt for turn in answering)),
                 answer=_shortened(steps[-1].text) if steps else None,
                 task_set_prompt=own_calls or bool(self._options - {"tools", "interrupt_on"}),
-                task_set_tools=own_calls or bool(self._options & {"agent", "tools", "subagents"}),
+                task_set_tools=own_tools,
                 duration_s=clock.now() + (earlier.duration_s if earlier else 0.0),
                 judge=self._judge.name,
                 rationale="\n".join(self._judge.rationales),
