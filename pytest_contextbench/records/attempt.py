@@ -123,12 +123,17 @@ class Attempt(BaseModel, frozen=True):
     task_set_tools: bool = False
     steps: int = 0
     tool_calls: int = 0
+    read_chars: int | None = None
+    """The characters of all tool results as the model saw them, subagents included. None if unknown."""
     unrecorded: tuple[str, ...] = Field(default=(), exclude_if=lambda names: not names)
     """The figures that an imported job lacks. They are stored as 0, so read them with `recorded`."""
     ideal_steps: int | None = None
     ideal_tool_calls: int | None = None
     ideal_latency_s: float | None = None
+    ideal_read_chars: int | None = None
     ideal_source: IdealSource | None = None
+    ideal_rule: str | None = None
+    """The rule by which a measured ideal was chosen."""
 
     agent_usage: Usage = Usage()
     subagent_usage: Usage = Usage()
@@ -182,18 +187,22 @@ class Attempt(BaseModel, frozen=True):
             ideal_steps=ideal and ideal.steps,
             ideal_tool_calls=ideal and ideal.tool_calls,
             ideal_latency_s=ideal and ideal.seconds,
+            ideal_read_chars=ideal and ideal.read_chars,
             ideal_source=ideal and ideal.source,
+            ideal_rule=ideal and ideal.rule,
         )
 
     def with_work(self, trajectory: Trajectory, seconds: float) -> Self:
         main, tools = trajectory.steps, json.dumps([tool.model_dump() for tool in trajectory.tools])
         delegated = [sub for step in main for call in step.tool_calls for sub in all_steps(call.steps)]
+        calls = all_calls(main)
         return self.but(
             latency_s=seconds,
             prompt_digest=text_digest(trajectory.system_prompt) if main else None,
             tools_digest=text_digest(tools) if trajectory.tools else None,
             steps=len(main) + len(delegated),
-            tool_calls=len(all_calls(main)),
+            tool_calls=len(calls),
+            read_chars=sum(len(call.result or "") for call in calls),
             agent_usage=Usage.total(step.usage for step in main),
             subagent_usage=Usage.total(step.usage for step in delegated),
         )

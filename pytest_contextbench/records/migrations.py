@@ -1,4 +1,4 @@
-"""Reads format 1 as format 2. The files themselves are never rewritten, apart from run.json on a resume.
+"""Reads what earlier releases saved. The files themselves are never rewritten, apart from run.json on a resume.
 
 Format 2 mostly adds keys, which have defaults. But format 1 took the dashes off both ends of a Python
 eval's parameter id, so that `test_sign[-1]` was saved as `test_sign[1]`.
@@ -12,10 +12,13 @@ from collections.abc import Collection
 from pytest_contextbench.records.attempt import Attempt, Key
 from pytest_contextbench.records.manifest import Manifest
 
+UNLIMITED_READING = "unlimited_reading"
+"""The rule of a measured ideal whose record names none: the fewest steps, however much they read."""
+
 
 def migrate(manifest: Manifest, records: list[Attempt]) -> tuple[Manifest, list[Attempt]]:
     """A run that was resumed holds records of both formats."""
-    migrated = [_migrated(record) for record in records]
+    migrated = [_with_rule(_migrated(record)) for record in records]
     if manifest.format_version == 1:
         keys = {old.key: new.key for old, new in zip(records, migrated, strict=True)}
         manifest = manifest.model_copy(update={"planned": [keys.get(key, key) for key in manifest.planned]})
@@ -28,6 +31,11 @@ def without_misnamed_keys(manifest: Manifest, recorded: Collection[Key], planned
     misnamed = {key._replace(case_id=id_in_format_1(key.case_id)) for key in new} - set(planned)
     kept = [key for key in manifest.planned if key in recorded or key not in misnamed]
     return manifest.model_copy(update={"planned": kept})
+
+
+def _with_rule(record: Attempt) -> Attempt:
+    unnamed = record.ideal_source == "measured" and record.ideal_rule is None
+    return record.but(ideal_rule=UNLIMITED_READING) if unnamed else record
 
 
 def _migrated(record: Attempt) -> Attempt:

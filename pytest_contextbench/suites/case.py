@@ -28,6 +28,10 @@ class Ideal:
     tool_calls: int | None
     stated_seconds: float | None = None
     source: IdealSource
+    read_chars: int | None = None
+    """The characters of its tool results. None if they are unknown."""
+    rule: str | None = None
+    """How a measured ideal was chosen, since ratios under two rules cannot be compared. Others have none."""
 
     @property
     def seconds(self) -> float:
