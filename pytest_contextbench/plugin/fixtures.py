@@ -75,3 +75,9 @@ def model(_contextbench_eval: Evaluation) -> Any:
 def model_name(_contextbench_eval: Evaluation) -> Any:
     """The spec of the model under test, such as `openai:gpt-5.6-luna`."""
     return _contextbench_eval.fixture("model_name")
+
+
+@pytest.fixture
+def trial_seed(_contextbench_eval: Evaluation) -> Any:
+    """A seed that differs by eval and trial, and is the same for every model and after a resume."""
+    return _contextbench_eval.fixture("trial_seed")

@@ -43,6 +43,7 @@ class Usage(BaseModel, frozen=True):
 
 UNMETERED = Usage(unmetered_calls=1)
 Ending = Literal["refusal", "output_limit", "context_overflow", "malformed_tool_call"]
+Change = Literal["created", "modified", "deleted"]
 
 
 class ToolDefinition(BaseModel, frozen=True):
@@ -99,6 +100,8 @@ class Turn(BaseModel):
     """The closing message, or a structured reply as JSON."""
     files: dict[str, str] = Field(default_factory=dict)
     """The workspace after the turn, for Python evals."""
+    changes: dict[str, Change] = Field(default_factory=dict, exclude_if=lambda changes: not changes)
+    """What happened to each file that differs after the turn, for Python evals."""
     interrupts: list[Any] = Field(default_factory=list)
     """What the agent paused to ask approval for."""
     conversation: int = Field(default=0, exclude_if=lambda number: not number)
@@ -106,6 +109,10 @@ class Turn(BaseModel):
     system_prompt: str | None = Field(default=None, exclude_if=_is_unset, repr=False)
     tools: list[ToolDefinition] | None = Field(default=None, exclude_if=_is_unset, repr=False)
     """Like the system prompt, None where they are the trajectory's."""
+
+    def calls(self, *tools: str) -> list[ToolCall]:
+        """The calls of these tools, or of any, in order and with those of subagents."""
+        return [made for made in all_calls(self.steps) if not tools or made.name in tools]
 
 
 class Trajectory(BaseModel):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from pytest_contextbench.models.script import Call
-from pytest_contextbench.records.trajectory import Step, ToolCall, Turn, all_calls
+from pytest_contextbench.records.trajectory import Change, Step, ToolCall, Turn
 
 IdealStep = str | Call | Sequence[Call]
 
@@ -22,11 +22,13 @@ class _Ready:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Run(_Ready):
-    """What the agent did. `turns` has the answer, files, steps and interrupts of each turn."""
+    """What the agent did. `turns` has the answer, files, changes, steps and interrupts of each turn."""
 
     turns: Sequence[Turn]
     state: Mapping[str, Any] = field(default_factory=dict)
     """The agent's state after the last turn."""
+    changes: Mapping[str, Change] = field(default_factory=dict)
+    """What happened to each file that differs between the start and the end."""
 
     @property
     def structured_response(self) -> Any:
@@ -50,7 +52,7 @@ class Run(_Ready):
 
     def calls(self, *tools: str) -> list[ToolCall]:
         """The calls of these tools, or of any, in order and with those of subagents."""
-        return [made for made in all_calls(self.steps) if not tools or made.name in tools]
+        return [made for turn in self.turns for made in turn.calls(*tools)]
 
     def __repr__(self) -> str:
         return f"Run(answer={self.answer!r}, steps={len(self.steps)})"

@@ -22,7 +22,7 @@ from pytest_contextbench.agent.turns import run_turn, runtime_context, turn_conf
 from pytest_contextbench.errors import UserError
 from pytest_contextbench.records.trajectory import Turn
 from pytest_contextbench.tasks.python.api import Run
-from pytest_contextbench.tasks.python.files import AgentFiles
+from pytest_contextbench.tasks.python.files import AgentFiles, changes
 from pytest_contextbench.workspace.stores import normalize
 
 Prompt = str | Command[Any]
@@ -86,6 +86,7 @@ class Conversation:
             raise UserError(f"run_agent's state has {min(unknown)}, which this agent does not take as input")
         if in_state := await files.put(self._files):
             state["files"] = in_state
+        given = await files.read(state)
         for prompt in self._prompts:
             agent_input: Any = prompt
             if isinstance(prompt, str):
@@ -104,8 +105,9 @@ class Conversation:
                     config=self._config,
                 )
             turn.files = await files.read(state)
+            turn.changes = changes(turns[-1].files if turns else given, turn.files)
             turns.append(turn)
-        return Run([turn.model_copy(deep=True) for turn in turns], state)
+        return Run([turn.model_copy(deep=True) for turn in turns], state, changes(given, turns[-1].files))
 
 
 def _inputs_of(agent: Agent) -> set[str]:

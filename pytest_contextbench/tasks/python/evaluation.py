@@ -9,6 +9,7 @@ from concurrent.futures import Future, InvalidStateError
 from contextlib import AbstractAsyncContextManager, nullcontext, suppress
 from functools import partial
 from typing import Any
+from zlib import crc32
 
 from langchain_core.runnables import RunnableConfig
 
@@ -34,7 +35,7 @@ from pytest_contextbench.tasks.python.stand_ins import RealToolGuard, StandIns
 from pytest_contextbench.tasks.python.transcript import MAX_CHARACTERS, transcript
 from pytest_contextbench.tasks.python.waiting import AWAIT_HINT, Waiter
 
-FIXTURES = ("run_agent", "judge", "model", "model_name")
+FIXTURES = ("run_agent", "judge", "model", "model_name", "trial_seed")
 
 
 class Evaluation:
@@ -59,6 +60,8 @@ class Evaluation:
         if name == "model_name":
             self._gave_model_name = True
             return self._context.variant.model_spec
+        if name == "trial_seed":
+            return crc32(f"{self._pending.case_id} {self._pending.trial}".encode())
         if name == "judge":
             self._judge.check_present()
         return getattr(self, name)

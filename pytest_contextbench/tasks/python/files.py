@@ -15,6 +15,7 @@ from langgraph.graph import StateGraph
 
 from pytest_contextbench.agent.factory import Agent
 from pytest_contextbench.errors import UserError, with_traceback
+from pytest_contextbench.records.trajectory import Change
 from pytest_contextbench.workspace.current_backend import CurrentBackend
 from pytest_contextbench.workspace.files import Workspace
 from pytest_contextbench.workspace.stores import is_within
@@ -99,6 +100,16 @@ class AgentFiles:
         compiled = graph.compile(store=self._agent.store).with_config(self._agent.config)
         config: RunnableConfig = {**self._config, "callbacks": []}
         return (await compiled.ainvoke({}, config, context=self._context))["value"]
+
+
+def changes(before: Mapping[str, str], after: Mapping[str, str]) -> dict[str, Change]:
+    """Leaves out the folders where Deep Agents itself puts old messages and large results."""
+    return {
+        path: "created" if path not in before else "deleted" if path not in after else "modified"
+        for path in sorted({*before, *after})
+        if before.get(path) != after.get(path)
+        and not {"conversation_history", "large_tool_results"} & set(path.split("/")[:-1])
+    }
 
 
 def _texts(backend: BackendProtocol, folder: str) -> dict[str, str]:

@@ -1,0 +1,51 @@
+"""What an eval is told of each turn, and the seed of its world."""
+
+from pytest_contextbench import call
+from pytest_contextbench.runner.evaluate import evaluate
+from pytest_contextbench.runner.settings import Settings
+from pytest_contextbench.tasks.python.files import changes
+from tests.core import attempt_at, python_task, variant
+
+
+def write(path, content):
+    return call("write_file", file_path=path, content=content)
+
+
+def test_changes_are_given_for_each_turn_and_for_the_run(tmp_path):
+    runs = []
+
+    def tidy(run_agent):
+        first = [write("/draft", "x"), write("/a", "2"), write("/same", "1")]
+        second = [call("delete", file_path="/draft"), call("delete", file_path="/b"), write("/empty", "")]
+        files = dict.fromkeys(["a", "/b", "/same"], "1")
+        runs.append(run_agent(["1", "2", "3"], files=files, ideal=[first, "OK", second, "OK", "OK"]))
+
+    attempt, trajectory = attempt_at(tidy, tmp_path, variant("reference"))
+
+    (run,) = runs
+    assert attempt.status == "passed"
+    assert [turn.changes for turn in run.turns] == [
+        {"/a": "modified", "/draft": "created"},
+        {"/b": "deleted", "/draft": "deleted", "/empty": "created"},
+        {},
+    ]
+    assert run.changes == {"/a": "modified", "/b": "deleted", "/empty": "created"}
+    assert [len(turn.calls("write_file")) for turn in run.turns] == [3, 1, 0]
+    assert [turn.changes for turn in trajectory.turns] == [turn.changes for turn in run.turns]
+
+
+def test_what_the_harness_offloads_is_no_change():
+    after = dict.fromkeys(["/conversation_history/1.md", "/large_tool_results/2", "/history.md"], "x")
+    assert changes({}, after) == {"/history.md": "created"}
+
+
+def test_every_model_meets_the_same_seeds_and_each_trial_another(tmp_path):
+    def seeded(run_agent, trial_seed):
+        run_agent(str(trial_seed), ideal=["OK"])
+
+    models = [variant("reference"), variant("idle")]
+    run = evaluate([python_task(seeded)], models, tmp_path / "run", Settings(trials=3))
+
+    seeds = {(each.trial, each.question) for each in run.attempts.values()}
+    assert len(run.attempts) == 6
+    assert len(seeds) == len({seed for _, seed in seeds}) == 3
