@@ -95,6 +95,8 @@ def _choose(group: list[ModelResults], bar: _Bar) -> Choice:
         Candidate(results=results, cases=cases, metrics=measure_by_case(cases))
         for results, cases in zip(compared, pairing.sides, strict=True)
     ]
+    if pairing.ideals_differ:
+        measured = [replace(each, metrics=replace(each.metrics, solve_rate=None)) for each in measured]
     best = _preferred([c for c in measured if c.correctness == max(each.correctness for each in measured)])
     candidates = [
         replace(

@@ -18,7 +18,7 @@ from pytest_contextbench.analysis.metrics import (
     outcomes,
     solve_rate,
 )
-from pytest_contextbench.analysis.pairing import Cases, difference, left_out, pair
+from pytest_contextbench.analysis.pairing import Cases, Pairing, difference, left_out, pair
 from pytest_contextbench.analysis.prompts import PROMPT, TOOLS
 from pytest_contextbench.analysis.provenance import provenance
 from pytest_contextbench.analysis.statistics import MIN_PAIRS, Difference, Estimate, paired_ratio, pass_at_k
@@ -29,10 +29,12 @@ MIN_PAIRED_SHARE = 0.9
 
 Conclusion = Literal["worse", "better", "no detectable difference", "too little to judge"]
 
-_EFFICIENCY: Mapping[str, Callable[[Attempt], float | None]] = MappingProxyType(
+_Measure = Callable[[Attempt], float | None]
+_EFFICIENCY: Mapping[str, _Measure] = MappingProxyType(
     {
         "steps": lambda attempt: attempt.recorded("steps"),
         "tool calls": lambda attempt: attempt.recorded("tool_calls"),
+        "characters read": lambda attempt: attempt.read_chars,
         "latency": lambda attempt: attempt.recorded("latency_s"),
         "cost": model_cost,
         "solve rate": solve_rate,
@@ -98,7 +100,7 @@ class Comparison:
 
 def compare(base: ModelResults, new: ModelResults) -> Comparison:
     pairing = pair([base, new])
-    before, after = pairing.sides
+    before, _ = pairing.sides
     prompt = agent_change(PROMPT, base, new)
     notes = list(_notes(base, new, shows_latency=bool(before)))
     if not prompt and (prompt := agent_change(PROMPT, base, new, dates_count=True)):
@@ -108,7 +110,7 @@ def compare(base: ModelResults, new: ModelResults) -> Comparison:
     return Comparison(
         base=base,
         new=new,
-        paired=_paired(before, after) if before else None,
+        paired=_paired(pairing) if before else None,
         shortfall=missing or (too_few if len(before) < MIN_PAIRS else None),
         missing=missing,
         settings=tuple(_settings(base, new)),
@@ -152,7 +154,9 @@ def _notes(base: ModelResults, new: ModelResults, *, shows_latency: bool) -> Ite
             )
 
 
-def _paired(base: Cases, new: Cases) -> Paired:
+def _paired(pairing: Pairing) -> Paired:
+    base, new = pairing.sides
+    measures = {n: of for n, of in _EFFICIENCY.items() if not (of is solve_rate and pairing.ideals_differ)}
     changes = {key: outcomes(new[key]).share - outcomes(base[key]).share for key in base}
     both = [key for key in base if outcomes(base[key]).passes and outcomes(new[key]).passes]
     base_passed, new_passed = (
@@ -165,15 +169,15 @@ def _paired(base: Cases, new: Cases) -> Paired:
         difference=difference(base, new),
         won=tuple(key for key, change in changes.items() if change > 0),
         lost=tuple(key for key, change in changes.items() if change < 0),
-        efficiency=_efficiency(base, new),
+        efficiency=_efficiency(base, new, measures),
         both_passed=len(both),
-        efficiency_when_passed=_efficiency(base_passed, new_passed),
+        efficiency_when_passed=_efficiency(base_passed, new_passed, measures),
     )
 
 
-def _efficiency(base: Cases, new: Cases) -> dict[str, Change]:
+def _efficiency(base: Cases, new: Cases, measures: Mapping[str, _Measure]) -> dict[str, Change]:
     changes = {}
-    for name, of in _EFFICIENCY.items():
+    for name, of in measures.items():
         before, after = _case_means(base, of), _case_means(new, of)
         if of is solve_rate:
             # An eval with no ideal has no solve rate, whereas one unknown cost makes the mean unknown.
@@ -189,7 +193,7 @@ def _efficiency(base: Cases, new: Cases) -> dict[str, Change]:
     return changes
 
 
-def _case_means(cases: Cases, of: Callable[[Attempt], float | None]) -> dict[CaseKey, float]:
+def _case_means(cases: Cases, of: _Measure) -> dict[CaseKey, float]:
     means = {}
     for key, trials in cases.items():
         known = [value for value in map(of, trials) if value is not None]

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from pytest_contextbench.analysis.metrics import group_by
+from pytest_contextbench.analysis.metrics import group_by, ideal_rules
 from pytest_contextbench.analysis.prompts import PROMPT, TOOLS, Versions
 from pytest_contextbench.records.attempt import SELF_CHECKS, Attempt, Key
 from pytest_contextbench.records.manifest import Conditions
@@ -113,7 +113,28 @@ def merge(runs: Sequence[SavedRun], *, repeats_are_trials: bool = False) -> list
                 causes = "; ".join(dict.fromkeys(found))
                 apart.append(f"{other[0].path} is from other settings and is reported apart ({causes})")
             merged.append(_pool(model, group, apart, versions, warn_of_repeats=not repeats_are_trials))
-    return [replace(each, warnings=(*each.warnings, *_unused_prompt(each, merged))) for each in merged]
+    return [
+        replace(each, warnings=(*each.warnings, *_unused_prompt(each, merged), *_unlike_ideals(each, merged)))
+        for each in merged
+    ]
+
+
+def _unlike_ideals(results: ModelResults, merged: list[ModelResults]) -> Iterator[str]:
+    """A saved attempt keeps its ideal, so a resumed run, shards or several runs can hold two rules."""
+    rules = ideal_rules(results.attempts)
+    if len(rules) > 1:
+        counts = ", ".join(f"{count} by {rule}" for rule, count in rules.items())
+        yield (
+            f"its attempts have ideals measured by different rules ({counts}), so ratios and solve rate "
+            "are left out wherever they would mix; start a new run to get them"
+        )
+    elif rules:
+        peers = (each for each in merged if each.conditions.toolset == results.conditions.toolset)
+        if unlike := [each.label for each in peers if ideal_rules(each.attempts).keys() - rules.keys()]:
+            yield (
+                f"its ratios and solve rate cannot be compared with those of {', '.join(unlike)}, "
+                f"because their ideals were measured by a rule other than {next(iter(rules))}"
+            )
 
 
 def _unused_prompt(results: ModelResults, others: list[ModelResults]) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""The five metrics, as pure functions of attempts."""
+"""The metrics, as pure functions of attempts."""
 
 from __future__ import annotations
 
@@ -12,7 +12,10 @@ from typing import NamedTuple, TypeVar
 from pytest_contextbench.analysis.statistics import Interval, Outcomes, proportion
 from pytest_contextbench.records.attempt import Attempt
 
-ATTEMPT_METRICS = ("correctness", "step_ratio", "tool_call_ratio", "latency_ratio", "solve_rate")
+RATIOS = ("step_ratio", "tool_call_ratio", "read_ratio", "latency_ratio")
+IDEAL_METRICS = (*RATIOS, "solve_rate")
+"""Those that depend on the ideal, and so on the rule that chose it."""
+ATTEMPT_METRICS = ("correctness", *IDEAL_METRICS)
 UNIT_TESTS = "unit_tests"
 """The category that any model passes, and that the capability score therefore leaves out."""
 
@@ -42,12 +45,14 @@ class Metrics:
     mean_score: float | None
     step_ratio: float | None
     tool_call_ratio: float | None
+    read_ratio: float | None
     latency_ratio: float | None
     solve_rate: float | None
     median_duration_s: float | None
     # Giving up early makes a ratio look good, so these cover passed attempts alone.
     passed_step_ratio: float | None
     passed_tool_call_ratio: float | None
+    passed_read_ratio: float | None
     passed_latency_ratio: float | None
     cost_per_attempt_usd: float | None
     """Agent and subagents. The judge is left out, as it is not a cost of using the model."""
@@ -55,6 +60,15 @@ class Metrics:
     @property
     def scored(self) -> int:
         return self.passed + self.failed
+
+    @property
+    def ratios(self) -> list[float | None]:
+        """In the order of RATIOS, like `passed_ratios`."""
+        return [getattr(self, name) for name in RATIOS]
+
+    @property
+    def passed_ratios(self) -> list[float | None]:
+        return [getattr(self, f"passed_{name}") for name in RATIOS]
 
 
 def measure(attempts: Iterable[Attempt]) -> Metrics:
@@ -65,6 +79,8 @@ def measure(attempts: Iterable[Attempt]) -> Metrics:
     passes, trials = (Counter((a.suite, a.case_id) for a in group) for group in (passed, scored))
     cases = [Outcomes(passes[case], count) for case, count in trials.items()]
     costs = [cost for attempt in scored if (cost := model_cost(attempt)) is not None]
+    # A ratio over ideals that two rules chose would be true of neither rule.
+    rated, rated_passes = ([], []) if len(ideal_rules(scored)) > 1 else (scored, passed)
     return Metrics(
         passed=counts["passed"],
         failed=counts["failed"],
@@ -74,16 +90,23 @@ def measure(attempts: Iterable[Attempt]) -> Metrics:
         correctness=len(passed) / len(scored) if scored else None,
         correctness_interval=proportion(cases).interval if cases else None,
         mean_score=_mean([a.score or 0.0 for a in scored]),
-        step_ratio=_ratio((a.steps, a.ideal_steps) for a in scored),
-        tool_call_ratio=_ratio((a.tool_calls, a.ideal_tool_calls) for a in scored),
-        latency_ratio=_ratio((a.latency_s, a.ideal_latency_s) for a in scored),
-        solve_rate=_mean([rate for rate in map(solve_rate, scored) if rate is not None]),
+        step_ratio=_ratio((a.steps, a.ideal_steps) for a in rated),
+        tool_call_ratio=_ratio((a.tool_calls, a.ideal_tool_calls) for a in rated),
+        read_ratio=_ratio((a.read_chars, a.ideal_read_chars) for a in rated),
+        latency_ratio=_ratio((a.latency_s, a.ideal_latency_s) for a in rated),
+        solve_rate=_mean([rate for rate in map(solve_rate, rated) if rate is not None]),
         median_duration_s=median_of_all([a.recorded("latency_s") for a in scored]),
-        passed_step_ratio=_ratio((a.steps, a.ideal_steps) for a in passed),
-        passed_tool_call_ratio=_ratio((a.tool_calls, a.ideal_tool_calls) for a in passed),
-        passed_latency_ratio=_ratio((a.latency_s, a.ideal_latency_s) for a in passed),
+        passed_step_ratio=_ratio((a.steps, a.ideal_steps) for a in rated_passes),
+        passed_tool_call_ratio=_ratio((a.tool_calls, a.ideal_tool_calls) for a in rated_passes),
+        passed_read_ratio=_ratio((a.read_chars, a.ideal_read_chars) for a in rated_passes),
+        passed_latency_ratio=_ratio((a.latency_s, a.ideal_latency_s) for a in rated_passes),
         cost_per_attempt_usd=_mean(costs) if len(costs) == len(scored) else None,
     )
+
+
+def ideal_rules(attempts: Iterable[Attempt]) -> dict[str, int]:
+    """Counts the scored attempts by the rule that chose their ideal. Only a measured ideal has one."""
+    return dict(sorted(Counter(a.ideal_rule for a in attempts if a.scored and a.ideal_rule).items()))
 
 
 def group_by(
@@ -139,7 +162,7 @@ def _mean(values: Sequence[float]) -> float | None:
     return fmean(values) if values else None
 
 
-def _ratio(pairs: Iterable[tuple[float, float | None]]) -> float | None:
-    known = [(actual, ideal) for actual, ideal in pairs if ideal is not None]
+def _ratio(pairs: Iterable[tuple[float | None, float | None]]) -> float | None:
+    known = [(actual, ideal) for actual, ideal in pairs if actual is not None and ideal is not None]
     ideal_sum = fsum(ideal for _, ideal in known)
     return fsum(actual for actual, _ in known) / ideal_sum if ideal_sum else None

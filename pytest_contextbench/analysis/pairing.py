@@ -10,6 +10,7 @@ from pytest_contextbench.analysis.metrics import (
     CaseKey,
     by_case,
     capability_attempts,
+    ideal_rules,
     is_zeroed_judge_error,
     outcomes,
 )
@@ -24,6 +25,8 @@ class Pairing:
     sides: tuple[Cases, ...]
     """For each of the results, its scored attempts at the shared cases."""
     warnings: tuple[str, ...]
+    ideals_differ: bool
+    """Different rules chose the ideals of those attempts, so no figure that rests on one can be compared."""
 
 
 def comparable_cases(results: ModelResults) -> Cases:
@@ -50,7 +53,12 @@ def pair(compared: Sequence[ModelResults]) -> Pairing:
         warnings.append(
             f"the cases differ: only the {len(common)} of {len(every)} that each scored are paired"
         )
-    return Pairing(tuple({key: side[key] for key in shared} for side in sides), tuple(warnings))
+    paired = tuple({key: side[key] for key in shared} for side in sides)
+    if len(rules := ideal_rules(attempt for side in paired for attempt in flatten(side))) > 1:
+        warnings.append(
+            f"solve rate is not compared, because the ideals were measured by different rules ({', '.join(rules)})"
+        )
+    return Pairing(paired, tuple(warnings), ideals_differ=len(rules) > 1)
 
 
 def setup_warnings(compared: Sequence[ModelResults]) -> Iterator[str]:

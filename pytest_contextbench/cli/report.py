@@ -64,6 +64,7 @@ def command(
             write_whole(target, text)
         except OSError as error:
             raise UserError(f"cannot write {output}: {error.strerror}") from None
+        typer.echo(one_line(f"Wrote the {form} report to {output}", 2000))
     if target or form not in ("text", "markdown"):
         for card in map(scorecard, merged):
             for warning in card.warnings:

@@ -77,6 +77,11 @@ def _verdict(attempt: Attempt) -> Iterator[str]:
     yield from field(
         "Work", f"{', '.join(work)}, latency {'unknown' if latency is None else seconds(latency)}"
     )
+    if attempt.read_chars is not None:
+        ideal = "" if attempt.ideal_read_chars is None else f" (ideal {amount(attempt.ideal_read_chars)})"
+        yield from field("Read", f"{amount(attempt.read_chars)} characters of tool results{ideal}")
+    if attempt.ideal_rule:
+        yield from field("Ideal", f"measured by the rule {attempt.ideal_rule}")
     usage = attempt.usage.reported()
     tokens = f"{amount(usage['input_tokens'])} tokens in, {amount(usage['output_tokens'])} out"
     reused = f"; calls reused: {attempt.reused_calls}" if attempt.reused_calls else ""

@@ -9,6 +9,7 @@ from pytest_contextbench.analysis.provenance import provenance
 from pytest_contextbench.reports.agent_diff import prompt_diff, tools_diff
 from pytest_contextbench.reports.figures import (
     NO_FIGURE,
+    amount,
     counted,
     dollars,
     p_value,
@@ -73,7 +74,7 @@ def _rows(paired: Paired) -> Iterator[Sequence[str]]:
 
 def _efficiency(changes: Mapping[str, Change]) -> Iterator[Sequence[str]]:
     for name, change in changes.items():
-        write = {"latency": seconds, "cost": dollars}.get(name, ratio)
+        write = {"characters read": amount, "latency": seconds, "cost": dollars}.get(name, ratio)
         row = (f"  {name}", write(change.base), write(change.new))
         if change.ratio is None:
             yield (*row, NO_FIGURE, NO_FIGURE)

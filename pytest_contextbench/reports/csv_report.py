@@ -20,8 +20,9 @@ _COLUMNS = (
     *("key_status", "steps", "ideal_steps", "step_ratio", "tool_calls", "ideal_tool_calls"),
     *("tool_call_ratio", "latency_s", "ideal_latency_s", "latency_ratio", "solve_rate", "ideal_source"),
     *("input_tokens", "output_tokens", "cost_usd", "started_at", "trace_url", "warnings", "model_spec"),
+    *("read_chars", "ideal_read_chars", "read_ratio", "ideal_rule"),
 )
-_MEASURED = ("steps", "tool_calls", "latency_s", "input_tokens", "output_tokens", "cost_usd")
+_MEASURED = ("steps", "tool_calls", "read_chars", "latency_s", "input_tokens", "output_tokens", "cost_usd")
 # Without it, Excel reads UTF-8 in the system's code page.
 _BOM = "\ufeff"
 # Excel holds 32,767 UTF-16 units in a cell, and spills the rest into a row of its own.

@@ -8,7 +8,7 @@ from typing import Any
 
 from pytest_contextbench.analysis.choice import Choice
 from pytest_contextbench.analysis.merging import ModelResults
-from pytest_contextbench.analysis.metrics import ATTEMPT_METRICS, Metrics, measure
+from pytest_contextbench.analysis.metrics import ATTEMPT_METRICS, Metrics, ideal_rules, measure
 from pytest_contextbench.analysis.provenance import provenance
 from pytest_contextbench.analysis.scorecard import TrialStats, cause_of, scorecard
 from pytest_contextbench.analysis.statistics import Estimate
@@ -48,6 +48,7 @@ def report_object(results: ModelResults) -> dict[str, Any]:
         **{f"by_{name}": _groups(groups) for name, groups in card.breakdowns.items()},
         "trials": card.trials and _trials(card.trials),
         "ideal_sources": dict(card.ideal_sources),
+        "ideal_rules": ideal_rules(attempts),
         "tokens": {name: spend.total.reported()[name] for name in TOKEN_COUNTS},
         "cost_usd": spend.total.cost_usd,
         "paid_usd": spend.paid_usd,

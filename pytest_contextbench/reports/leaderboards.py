@@ -14,10 +14,11 @@ from pytest_contextbench.analysis.provenance import provenance
 from pytest_contextbench.analysis.scorecard import Scorecard, scorecard
 from pytest_contextbench.reports.figures import amount, counted, dollars, percent, span, with_interval
 
-LEGEND = (
-    "Correctness leaves errors out. A ratio is work done over the ideal, so lower is better. "
-    "Solve rate is ideal steps a second, and 0 for a failure. Cost an attempt leaves the judge out."
+RATIO_LEGEND = (
+    "Each ratio is the agent's work divided by the ideal trajectory's, so lower is better. The read ratio "
+    "counts characters of tool results. Solve rate is ideal steps per second, and 0 for a failure."
 )
+LEGEND = f"Correctness excludes errors. {RATIO_LEGEND} Cost per attempt excludes the judge."
 _MOST_WARNINGS = 30
 
 

@@ -84,7 +84,7 @@ def _board(board: Leaderboard) -> Iterator[str]:
         if choice.caveat:
             yield f"Note: {_prose(choice.caveat)}."
     headings = ["Model", "Correct (95% interval)", "Passed", "Errors", "Cost an attempt", "Median latency"]
-    headings += ["Step ratio", "Tool call ratio", "Latency ratio", "Solve rate"]
+    headings += ["Step ratio", "Tool call ratio", "Read ratio", "Latency ratio", "Solve rate"]
     rows = [_leaderboard_row(board, card) for card in board.cards]
     yield _table([*headings, "Standing"] if choice else headings, rows)
     yield "\n".join(
@@ -103,7 +103,7 @@ def _leaderboard_row(board: Leaderboard, card: Scorecard) -> list[str]:
         str(overall.errors),
         dollars(overall.cost_per_attempt_usd) if overall.scored else NO_FIGURE,
         seconds(overall.median_duration_s),
-        *map(ratio, (overall.step_ratio, overall.tool_call_ratio, overall.latency_ratio, overall.solve_rate)),
+        *map(ratio, (*overall.ratios, overall.solve_rate)),
         *([_prose(board.standing(card))] if board.choice else []),
     ]
 

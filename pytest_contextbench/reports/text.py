@@ -20,12 +20,12 @@ from pytest_contextbench.reports.figures import (
     span,
     with_interval,
 )
-from pytest_contextbench.reports.leaderboards import correctness, status_counts
+from pytest_contextbench.reports.leaderboards import RATIO_LEGEND, correctness, status_counts
 from pytest_contextbench.reports.terminal import field, listing, paragraph, table
 
 _HEADINGS = (
-    ("", "", "", "", "95%", "step", "tool call", "latency", "solve"),
-    ("", "passed", "errors", "correct", "interval", "ratio", "ratio", "ratio", "rate"),
+    ("", "", "", "", "95%", "step", "tool call", "read", "latency", "solve"),
+    ("", "passed", "errors", "correct", "interval", "ratio", "ratio", "ratio", "ratio", "rate"),
 )
 _CHOICE_HEADINGS = (
     ("", "", "", "95%", "cost an", "median", "solve"),
@@ -35,9 +35,6 @@ _TOKENS = (
     "{part} {input_tokens} in ({cached_tokens} cached), {output_tokens} out ({reasoning_tokens} reasoning)"
 )
 _NAMED = ("suite", "category", "question_type", "difficulty")
-_LEGEND = (
-    "Ratio: work done over the ideal, so lower is better. Solve rate: ideal steps a second, 0 if failed."
-)
 
 
 def summary_text(
@@ -50,8 +47,8 @@ def summary_text(
 ) -> str:
     cards = [scorecard(results) for results in merged]
     blocks = [list(_model(card, links=links)) for card in cards]
-    if any(card.overall.step_ratio is not None for card in cards):
-        blocks.append(paragraph(_LEGEND))
+    if any(a.scored and a.ideal_steps for results in merged for a in results.attempts):
+        blocks.append(paragraph(RATIO_LEGEND))
     blocks += [
         list(_choice(choice)) for choice in choose(merged, min_correctness, floor=floor, margin=margin)
     ]
@@ -115,8 +112,7 @@ def _rows(card: Scorecard) -> Iterator[Sequence[str]]:
     overall = card.overall
     yield _row("all", overall)
     if overall.failed and overall.passed_step_ratio is not None:
-        ratios = (overall.passed_step_ratio, overall.passed_tool_call_ratio, overall.passed_latency_ratio)
-        yield ("  passed attempts alone", "", "", "", "", *map(ratio, ratios))
+        yield ("  passed attempts alone", "", "", "", "", *map(ratio, overall.passed_ratios))
     if card.capability.scored and UNIT_TESTS in card.breakdowns["category"]:
         yield _row(f"  capability (no {UNIT_TESTS})", card.capability)
     if card.confirmed and card.confirmed.scored:
@@ -135,7 +131,7 @@ def _row(label: str, metrics: Metrics) -> Sequence[str]:
         str(metrics.errors),
         percent(metrics.correctness),
         span(metrics.correctness_interval),
-        *map(ratio, (metrics.step_ratio, metrics.tool_call_ratio, metrics.latency_ratio, metrics.solve_rate)),
+        *map(ratio, (*metrics.ratios, metrics.solve_rate)),
     )
 
 

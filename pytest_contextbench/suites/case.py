@@ -12,6 +12,8 @@ from pytest_contextbench.suites.corpus import Corpus
 CORPUS_DIR = "/app/files"
 ANSWER_FILE = "/app/answer.txt"
 SECONDS_PER_STEP = 2.0
+IDEAL_RULE = "within_100k"
+"""The rule by which this release measures an ideal."""
 
 USE_CORPUS = f"Use only the files in {CORPUS_DIR}."
 WRITE_ANSWER = f"Write your answer, and nothing but the answer, to {ANSWER_FILE}."

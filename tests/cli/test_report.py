@@ -54,7 +54,8 @@ def test_a_run_with_no_score_shows_none(report, tmp_path, form, verdicts):
 
 def test_output_makes_its_folder_and_gives_the_format(report, tmp_path):
     save_run(tmp_path / "run", attempts("PF"))
-    assert report("run", "--output", "new/folder/report.HTML") == (0, "", "")
+    said = "Wrote the html report to new/folder/report.HTML\n"
+    assert report("run", "--output", "new/folder/report.HTML") == (0, said, "")
     assert [path.read_text()[:15] for path in (tmp_path / "new/folder").iterdir()] == ["<!doctype html>"]
     report("run", "--output", "rows.html", "--format", "jsonl")
     rows = map(json.loads, (tmp_path / "rows.html").read_text().splitlines())

@@ -20,6 +20,7 @@ from pytest_contextbench.records.prices import Prices
 from pytest_contextbench.records.run_writer import RunWriter
 from pytest_contextbench.records.saved_run import read_run
 from pytest_contextbench.records.trajectory import Step, ToolCall, Trajectory, Turn, Usage
+from pytest_contextbench.suites.case import IDEAL_RULE
 from tests.doubles.langsmith import KEY, langsmith_fixture  # noqa: F401
 from tests.doubles.server import DROP, Response
 from tests.harness import MODEL, NOWHERE, ROOT
@@ -219,6 +220,37 @@ def test_a_format_1_run_keeps_the_experiment_that_its_release_made(langsmith, tm
     assert experiment["name"] == "20261225-211517-b69ea762 openai:scripted"
     assert experiment["extra"]["metadata"]["settings"] == "f17c6416"
     assert {"eval": "test_ports::test_port"} in [each["inputs"] for each in langsmith.examples.values()]
+
+
+def measured(number, rule):
+    return attempt(number, ideal_source="measured", ideal_rule=rule, read_chars=50, ideal_read_chars=200)
+
+
+def ratio_keys(langsmith):
+    roots = sorted(langsmith.roots, key=lambda root: root["name"])
+    return [sorted(key for key in langsmith.verdict(root) if key.startswith("step_ratio")) for root in roots]
+
+
+def test_the_read_ratio_is_feedback_even_if_a_stated_ideal_opens_the_experiment(langsmith, tmp_path):
+    upload(save(tmp_path, [attempt(0, ideal_source="stated")]))
+    said = upload(save(tmp_path, [measured(1, IDEAL_RULE)]))
+
+    assert [langsmith.verdict(root).get("read_ratio") for root in langsmith.roots] == [None, 0.25]
+    assert "different rules" not in said
+
+
+@pytest.mark.parametrize("names_its_rule", [True, False])
+def test_ratios_under_two_rules_share_no_feedback_key(langsmith, tmp_path, names_its_rule):
+    upload(save(tmp_path, [measured(0, None)]))
+    if not names_its_rule:
+        (experiment,) = langsmith.experiments.values()
+        del experiment["extra"]["metadata"]["ideal_rule"]
+
+    said = upload(save(tmp_path, [measured(1, "within_100k"), attempt(2, ideal_source="stated")]))
+
+    assert ratio_keys(langsmith) == [["step_ratio"], ["step_ratio_within_100k"], ["step_ratio"]]
+    assert all(langsmith.verdict(root)["correctness"] == 1 for root in langsmith.roots)
+    assert "some ratios are sent as step_ratio_within_100k" in said
 
 
 def test_other_settings_under_one_name_are_kept_apart(langsmith, tmp_path):

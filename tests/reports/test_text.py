@@ -39,7 +39,8 @@ openai:large: 80.0% correct (95% interval 38-96%)
   Warning:  1 of 6 attempts ended in an error and are left out; with every attempt scored,
             correctness would be from 66.7% to 83.3%
 
-Ratio: work done over the ideal, so lower is better. Solve rate: ideal steps a second, 0 if failed."""
+Each ratio is the agent's work divided by the ideal trajectory's, so lower is better. The read ratio
+counts characters of tool results. Solve rate is ideal steps per second, and 0 for a failure."""
     )
 
 

@@ -24,8 +24,8 @@ MERGED = merge([run_of(attempts("PP") + TERSE + SMOKE)])
         (summary_text, "smoke (reference, self-check, not a model's score): 100.0% correct"),
         (report_markdown, f"| `terse` (`{MODEL}`) | 50.0%"),
         (report_html, f'terse <span class="muted">({MODEL})</span>'),
-        (report_csv, ",warnings,model_spec\r\n"),
-        (report_csv, ",reference\r\n"),
+        (report_csv, ",warnings,model_spec,"),
+        (report_csv, ",reference,unknown,"),
     ],
 )
 def test_a_variants_model_is_beside_its_name(report, shown):

@@ -38,9 +38,12 @@ def with_work(
         "latency_s": _sum([(phase.agent_execution or Timing()).seconds for phase in phases]),
         "duration_s": trial.seconds,
     }
+    # A call with no result may have had one that its agent did not record.
+    has_results = trajectory and all(call.result is not None for call in all_calls(trajectory.steps))
     attempt = attempt.but(
         **{name: value or 0 for name, value in figures.items()},
         unrecorded=(*(name for name, value in figures.items() if value is None), "judge_usage"),
+        read_chars=attempt.read_chars if figures["tool_calls"] is not None and has_results else None,
         rationale=_verifier_output(_folder_of(phases[-1], folder)) if folder else "",
     )
     if trial.agent_never_ran:

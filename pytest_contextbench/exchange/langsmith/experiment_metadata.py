@@ -9,6 +9,7 @@ from typing import Any
 from pytest_contextbench.analysis.provenance import provenance
 from pytest_contextbench.records.attempt import SELF_CHECKS, Attempt
 from pytest_contextbench.records.saved_run import SavedRun
+from pytest_contextbench.suites.case import IDEAL_RULE
 
 _IN_FORMAT_1 = ("model_kwargs", "agent", "agent_digest", "toolset", "judge", "judge_errors", "max_steps")
 
@@ -23,6 +24,8 @@ def experiment_metadata(run: SavedRun, first: Attempt) -> dict[str, Any]:
     digest = hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:8]
     spec, origin = manifest.models[model].model_spec or model, provenance([run]).agreed()
     found = settings | origin | {"settings": digest, "model_spec": spec, "self_check": spec in SELF_CHECKS}
+    rules = (a.ideal_rule for a in (*run.attempts.values(), first) if a.model == model and a.ideal_rule)
+    found["ideal_rule"] = next(rules, IDEAL_RULE)
     # `models`, `git` and `revision_id` are the names that LangSmith's own runner and pages use.
     found["models"] = [spec]
     if commit := origin["git_commit"]:

@@ -10,6 +10,7 @@ from collections import deque
 from dataclasses import dataclass
 from pathlib import Path
 
+from pytest_contextbench.exchange.langsmith.feedback import key_suffix
 from pytest_contextbench.exchange.langsmith.history import History
 from pytest_contextbench.exchange.langsmith.service import Experiment, Service
 from pytest_contextbench.exchange.langsmith.upload_errors import UploadError, classify
@@ -48,6 +49,8 @@ class Sender:
         self._queues: list[deque[Key]] = [deque() for _ in range(_WORKERS)]
         self._queue_of: dict[Key, deque[Key]] = {}
         self._renamed: set[str] = set()
+        self._suffixes: dict[str, str] = {}
+        """By model, where some of its ratios are sent under keys of their own."""
         self._stopped = False
         self._finishing = threading.Event()
         for name in ("langsmith.client", "urllib3.connectionpool"):
@@ -83,11 +86,17 @@ class Sender:
             self._stopped = True
             self._changed.notify_all()
             links, missing, renamed = self._links.model_copy(deep=True), self.unconfirmed, set(self._renamed)
+            suffixes = dict(self._suffixes)
         lines = []
         for model, link in sorted(links.experiments.items()):
             lines.append(f"LangSmith experiment {link.name}: {link.url}")
             if model in renamed:
                 lines.append("  It is kept apart: the experiment of the name you gave has other settings.")
+            if suffix := suffixes.get(model):
+                lines.append(
+                    "  Its ideals were measured by different rules. So that they are not averaged together, "
+                    f"some ratios are sent as step_ratio{suffix} and so on."
+                )
         if missing:
             cause = (
                 self._service.redactor.text(self.last_error.cause) if self.last_error else "no reply in time"
@@ -156,6 +165,8 @@ class Sender:
             self._links.experiments[attempt.model] = experiment.link
             if experiment.name_was_taken:
                 self._renamed.add(attempt.model)
+            if suffix := key_suffix(attempt, experiment.ideal_rule):
+                self._suffixes[attempt.model] = suffix
         if upload.confirmed_at == url:
             return
         is_new, upload.is_new, upload.confirmed_at = upload.is_new, False, None

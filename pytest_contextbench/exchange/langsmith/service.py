@@ -29,6 +29,7 @@ from pytest_contextbench.exchange.langsmith.traces import (
 )
 from pytest_contextbench.records.attempt import Attempt
 from pytest_contextbench.records.links import ExperimentLink
+from pytest_contextbench.records.migrations import UNLIMITED_READING
 from pytest_contextbench.records.saved_run import SavedRun
 from pytest_contextbench.records.trajectory import Trajectory
 from pytest_contextbench.redaction import Redactor
@@ -46,6 +47,8 @@ class Experiment:
     start_time: datetime
     project_url: str
     name_was_taken: bool
+    ideal_rule: str
+    """The rule of the measured ideals behind its `step_ratio` and the like."""
     metadata: dict[str, Any]
     """This run's. Another run that shares the experiment may have created it, at another commit."""
 
@@ -103,7 +106,7 @@ class Service:
         # Only a hint for finding the run, and left out where an earlier upload may have used another time.
         began = experiment.start_of(attempt)
         hint = began if accepted_start(began) == began else None
-        for key, feedback in feedback_for(attempt).items():
+        for key, feedback in feedback_for(attempt, experiment.ideal_rule).items():
             feedback_id, comment = uuid5(run_id, key), self.redactor.data(feedback.comment)
             if feedback_id not in held:
                 with suppress(LangSmithConflictError):
@@ -188,6 +191,7 @@ class Service:
                     start_time=project.start_time,
                     project_url=project.url or "",
                     name_was_taken=name != wanted,
+                    ideal_rule=project.metadata.get("ideal_rule", UNLIMITED_READING),
                     metadata=metadata,
                 )
         raise UserError(f"the name {name!r} belongs to another LangSmith project; rename that one")

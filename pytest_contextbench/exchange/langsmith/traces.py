@@ -59,6 +59,7 @@ def trace_of(
         "test_name": attempt.test_name,
         "started_at": attempt.started_at.isoformat(),
         "prompt_digest": attempt.prompt_digest,
+        "ideal_rule": attempt.ideal_rule,
     }
     agent_broke = attempt.status == "error" and not attempt.awaits_grade
     runs = [

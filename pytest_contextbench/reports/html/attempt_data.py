@@ -153,6 +153,7 @@ def _detail(listed: Listed, room: int, prompts: _Numbering) -> dict[str, Any]:
     keys = attempt.accepted or ([attempt.expected] if attempt.expected else [])
     judged = attempt.judge_usage.cost_usd
     ideal_latency = attempt.ideal_latency_s and seconds(attempt.ideal_latency_s)
+    ideal_read = attempt.ideal_read_chars and amount(attempt.ideal_read_chars)
     return {name: shortened(text) if text else text for name, text in texts.items()} | {
         "expected": None if attempt.expected is None else list(map(shortened, keys)),
         "chain": chain,
@@ -163,6 +164,7 @@ def _detail(listed: Listed, room: int, prompts: _Numbering) -> dict[str, Any]:
             ("Score", NO_FIGURE if attempt.score is None else f"{attempt.score:g}", ""),
             ("Steps", amount(attempt.recorded("steps")), _ideal(attempt.ideal_steps)),
             ("Tool calls", amount(attempt.recorded("tool_calls")), _ideal(attempt.ideal_tool_calls)),
+            ("Chars read", amount(attempt.read_chars), _ideal(ideal_read)),
             ("Latency", _latency(attempt.recorded("latency_s")), _ideal(ideal_latency)),
             ("Cost", dollars(model_cost(attempt)), "" if judged == 0 else f"judge {dollars(judged)}"),
             ("Tokens in", amount(usage["input_tokens"]), f"{amount(usage['output_tokens'])} out"),

@@ -202,7 +202,7 @@ def test_what_a_job_does_not_record_is_unknown_in_every_report(tmp_path, used):
     assert "unknown in (unknown cached)" in summary_text([results])
     assert {
         name: change.base for name, change in compare(results, results).paired.efficiency.items()
-    } == dict.fromkeys(["steps", "tool calls", "latency", "cost", "solve rate"])
+    } == dict.fromkeys(["steps", "tool calls", "characters read", "latency", "cost", "solve rate"])
 
 
 def test_an_unknown_latency_does_not_make_an_agent_the_fastest(tmp_path):
@@ -286,6 +286,15 @@ def test_a_trajectory_gives_only_the_counts_that_it_is_sure_of(tmp_path, rest, f
     write(job / "t0/agent/trajectory.json", {"steps": [step], **rest})
     row = only(run_of(job)).reported()
     assert (row["steps"], row["tool_calls"], row["agent_usage"]["input_tokens"]) == figures
+
+
+@pytest.mark.parametrize(("results", "read_chars"), [([{"content": "a.txt"}], 5), ([], None)])
+def test_the_amount_read_is_known_only_if_every_call_has_its_result(tmp_path, results, read_chars):
+    job = write_job(tmp_path / "job", trial())
+    call = {"tool_call_id": "1", "function_name": "ls", "arguments": {}}
+    step = {"source": "agent", "tool_calls": [call], "observation": {"results": results}}
+    write(job / "t0/agent/trajectory.json", {"steps": [step]})
+    assert only(run_of(job)).read_chars == read_chars
 
 
 def test_a_link_that_the_container_left_is_not_followed(tmp_path):
