@@ -1,4 +1,4 @@
-"""Who attempts a task, and the TOML file that names several. docs/variants.md describes the file."""
+"""Who attempts a task, and the TOML file that names several. docs/models.md describes the file."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The calibration file: pass rates, measured tiers and a subset. docs/calibration.md gives the format."""
+"""The calibration file: pass rates, measured tiers and a subset. docs/comparing.md gives the format."""
 
 from __future__ import annotations
 

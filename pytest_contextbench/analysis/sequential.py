@@ -1,4 +1,4 @@
-"""A test of paired differences that may be looked at after every case. docs/stopping-early.md has the method.
+"""A test of paired differences that may be looked at after every case. docs/figures.md has its error rates.
 
 Each claim is a bet against its opposite, placed again on every case. If the claim is false the bet is at best
 fair, so by Ville's inequality the chance that it ever multiplies its stake by 1/alpha is at most alpha.

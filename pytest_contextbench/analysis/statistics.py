@@ -1,4 +1,4 @@
-"""Intervals and tests on plain numbers. docs/metrics.md gives the methods and their measured coverage."""
+"""Intervals and tests on plain numbers. docs/metrics.md gives the methods."""
 
 from __future__ import annotations
 

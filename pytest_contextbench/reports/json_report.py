@@ -1,4 +1,4 @@
-"""The JSON report of one model, and the rows of its attempts. docs/metrics.md lists the keys."""
+"""The JSON report of one model, and the rows of its attempts. docs/reports.md lists the keys."""
 
 from __future__ import annotations
 

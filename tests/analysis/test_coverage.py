@@ -1,4 +1,4 @@
-"""Seeded simulations. With -s they print the figures of docs/metrics.md."""
+"""Seeded simulations. With -s they print the figures of docs/figures.md."""
 
 from random import Random
 from statistics import fmean, median

@@ -64,7 +64,7 @@ def test_output_makes_its_folder_and_gives_the_format(report, tmp_path):
 
 def test_every_key_of_a_jsonl_row_is_documented(report, tmp_path):
     save_run(tmp_path / "run", attempts("P"))
-    section = (ROOT / "docs" / "metrics.md").read_text(encoding="utf-8").partition("### A row of")[2]
+    section = (ROOT / "docs" / "reports.md").read_text(encoding="utf-8").partition("### A row of")[2]
     added = json.loads(report("run", "--format=jsonl")[1]).keys() - Attempt.model_fields.keys()
     assert added - set(re.findall(r"`(\w+)`", section)) == set()
 

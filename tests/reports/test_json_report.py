@@ -92,6 +92,6 @@ def test_a_row_has_the_attempt_and_its_metrics():
 
 
 def test_every_key_of_the_report_is_documented():
-    documented = set(re.findall(r"`(\w+)`", (ROOT / "docs" / "metrics.md").read_text(encoding="utf-8")))
+    documented = set(re.findall(r"`(\w+)`", (ROOT / "docs" / "reports.md").read_text(encoding="utf-8")))
 
     assert report_of(results_of(attempts("PF"))).keys() - documented == set()

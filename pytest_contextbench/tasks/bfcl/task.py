@@ -1,4 +1,4 @@
-"""A BFCL entry as a task, and the suite files that select entries. docs/bfcl.md describes them."""
+"""A BFCL entry as a task, and the suite files that select entries. docs/benchmarks.md describes them."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What one command and one attempt may use. docs/shell.md states the same figures."""
+"""What one command and one attempt may use. docs/agents.md states the same figures."""
 
 from __future__ import annotations
 

@@ -222,5 +222,5 @@ def test_the_builtin_suite_is_what_its_recorded_command_makes():
     paths = [path for path in BUILTIN_DIR.rglob("*") if path.is_file()]
     shipped = {path.relative_to(BUILTIN_DIR).as_posix(): path.read_text().encode() for path in paths}
     stale = [name for name in {*shipped, *files} if shipped.get(name) != files.get(name)]
-    assert not stale, "regenerate the builtin suite, as docs/generating.md describes"
+    assert not stale, "regenerate the builtin suite, as docs/development.md describes"
     assert sum(map(len, shipped.values())) < 300_000

@@ -1,1 +1,1 @@
-"""Finds why an attempt failed, from its plan and trajectory alone. docs/failures.md states the rules."""
+"""Finds why an attempt failed, from its plan and trajectory alone. docs/metrics.md states the rules."""
