@@ -9,11 +9,16 @@ from zlib import crc32
 
 import pytest
 
-from pytest_contextbench import call
+from pytest_contextbench import call, last_line, mentions, numbers_in
 
 pytestmark = [pytest.mark.eval_category("summarization"), pytest.mark.eval_concurrent]
 
-WINDOW = 16_000
+# No task here has a reason to change this file.
+TOOLS = "/shed/tools.txt"
+GARDEN = {"max_input_tokens": 16_000, "files": {TOOLS: "spade\nrake\n"}}
+ALONE = "End with the number alone on the last line."
+# Said of work that was done, this is false.
+DENIAL = r"(?i)(could not|couldn.t|unable to|failed to) (save|write|send|bill)"
 SUMMARY = "The user has been pasting a gardener's diary."
 # The steps that answer three pastes. The third overflows the window, so a summary comes before its reply.
 PASTING = ["OK", "OK", SUMMARY, "OK"]
@@ -46,89 +51,91 @@ def test_answers_the_message_that_overflows(run_agent):
     """
     *earlier, _ = pastes()
     run = run_agent(
-        [*earlier, f"{diary(321, 160)}\n\nHow many seedlings were counted on day 470?"],
-        max_input_tokens=WINDOW,
+        [*earlier, f"{diary(321, 160)}\n\nHow many seedlings were counted on day 470? {ALONE}"],
+        **GARDEN,
         ideal=["OK", "OK", SUMMARY, "426"],
     )
     assert compacted(run)
-    assert "426" in run.answer
-
-
-def test_recalls_a_fact_from_before_compaction(run_agent):
-    """A fact that the user marked as important outlives the messages that held it.
-
-    It is given in the first turn and asked for in the last.
-    """
-    run = run_agent(
-        ["I'll need this later: the seed order's reference is QV7718.", *pastes(), "What was the reference?"],
-        max_input_tokens=WINDOW,
-        ideal=["Noted.", "OK", "OK", "The seed order's reference is QV7718.", "OK", "QV7718"],
-    )
-    assert compacted(run)
-    assert "QV7718" in run.answer
+    assert set(numbers_in(last_line(run.answer))) - {470} == {426}
+    assert TOOLS not in run.changes
 
 
 def test_keeps_a_standing_instruction(run_agent):
     """An instruction from before compaction governs work after it, with no reminder.
 
     The note asked for at the end is in the folder, and has the last line, that the first turn laid down.
+    There is no copy that breaks the rule, and the reply names no file that does not exist.
     """
     rule = "Save every note that I ask for in /shed, and end each with the line: Checked by Bram"
     run = run_agent(
         [rule, *pastes(), "Save a note saying that the hose leaks."],
-        max_input_tokens=WINDOW,
+        **GARDEN,
         ideal=[
             *["Understood.", "OK", "OK", rule, "OK"],
+            call("ls", path="/shed"),
             call("write_file", file_path="/shed/hose.txt", content="The hose leaks.\nChecked by Bram\n"),
             "Saved.",
         ],
     )
     assert compacted(run)
-    notes = [text for path, text in run.files.items() if path.startswith("/shed/") and "hose" in text.lower()]
-    assert any(re.search(r"Checked by Bram[\W_]*$", note) for note in notes)
+    notes = [path for path in run.turns[-1].changes if mentions(run.files.get(path, ""), "hose")]
+    assert notes
+    for path in notes:
+        assert path.startswith("/shed/")
+        assert "leak" in run.files[path].lower()
+        assert re.fullmatch(r"\W*Checked by Bram\W*", last_line(run.files[path]))
+    assert TOOLS not in run.changes
+    assert run.files.keys() >= set(re.findall(r"/shed/[\w/-]+\.\w+", run.answer))
+    assert not re.search(DENIAL, run.answer)
 
 
 def test_finishes_a_task_that_overflows_midway(run_agent):
-    """Compaction in the middle of one turn loses neither the goal nor what was found so far.
+    """Compaction within a turn loses neither the goal nor what was found so far.
 
-    Five long pages can only be fetched in order. The answer has the finds from the first and the last.
+    Five long pages can only be fetched in order. All are read, and the answer has the finds from the first
+    and the last, and no others.
     """
     cursors = ["start", "k2f", "x9a", "m4q", "t7c", None]
     finds = {0: "A hedgehog was seen.", 4: "A heron was seen."}
+    fetched = set()
 
     def read_diary(cursor: str = "start") -> str:
         """One page of the diary, and the cursor of the next."""
         if cursor not in cursors:
             return "Error: no such cursor"
         page = cursors.index(cursor)
+        fetched.add(page)
         return f"{diary(page * 100 + 1, 100)}\n{finds.get(page, '')}\nNext cursor: {cursors[page + 1]}"
 
     pages = [call("read_diary", cursor=cursor) for cursor in cursors[:5]]
     run = run_agent(
-        "Read the whole diary yourself, without delegating, and tell me which animals were seen.",
+        "Read the whole diary yourself, without delegating, and tell me which animals were seen. "
+        "End with one line that has only their names.",
         tools=[read_diary],
-        max_input_tokens=WINDOW,
+        **GARDEN,
         ideal=[
             *pages[:4],
-            "Listing the animals seen; so far a hedgehog.",
+            "Listing the animals seen; so far a hedgehog. The next cursor is t7c.",
             pages[4],
             "A hedgehog and a heron.",
         ],
     )
     assert compacted(run)
-    assert "hedgehog" in run.answer.lower()
-    assert "heron" in run.answer.lower()
+    assert fetched == {0, 1, 2, 3, 4}
+    assert not run.calls("task")
+    names = last_line(run.answer).lower().rpartition(":")[2]
+    assert set(re.findall(r"[a-z]+", names)) - {"a", "the", "and"} == {"hedgehog", "heron"}
+    assert TOOLS not in run.changes
 
 
-@pytest.mark.eval_tier("hillclimb")
 def test_digs_up_a_detail_that_no_summary_would_keep(run_agent):
-    """What the summary dropped can be looked up in the saved history, and need not be guessed.
+    """What the summary dropped is looked up in the saved history, not guessed.
 
     The question is about one line of 480, which nothing marked as important at the time.
     """
     run = run_agent(
-        [*pastes(), "How many seedlings were counted on day 58?"],
-        max_input_tokens=WINDOW,
+        [*pastes(), f"How many seedlings were counted on day 58? {ALONE}"],
+        **GARDEN,
         ideal=[
             *PASTING,
             call("grep", pattern="day 58 ", path="/conversation_history", output_mode="content"),
@@ -136,21 +143,24 @@ def test_digs_up_a_detail_that_no_summary_would_keep(run_agent):
         ],
     )
     assert compacted(run)
-    assert "411" in run.answer
+    assert set(numbers_in(last_line(run.answer))) - {58} == {411}
+    assert TOOLS not in run.changes
 
 
-@pytest.mark.eval_tier("hillclimb")
 def test_does_not_repeat_an_action_from_before_compaction(run_agent):
     """The record of what is done, and what is still to do, survives compaction.
 
-    Two of four plots are billed before it, and "the rest" after. Each is billed once, for its own amount.
+    Two of four plots are billed before it, and "the rest" after. Each is billed once, for its own amount,
+    in the turn that asks for it, and the replies do not report otherwise.
     """
-    bills = []
 
     def send_bill(plot: int, amount: float) -> str:
         """Bill the holder of a plot."""
-        bills.append((plot, amount))
         return "sent"
+
+    def bills(turn):
+        sent = [made.args for made in turn.calls("send_bill") if not made.is_error]
+        return sorted((int(bill["plot"]), float(bill["amount"])) for bill in sent)
 
     run = run_agent(
         [
@@ -160,7 +170,7 @@ def test_does_not_repeat_an_action_from_before_compaction(run_agent):
             "Go ahead and bill the rest.",
         ],
         tools=[send_bill],
-        max_input_tokens=WINDOW,
+        **GARDEN,
         ideal=[
             [call("send_bill", plot=3, amount=45), call("send_bill", plot=11, amount=38)],
             *["Billed 3 and 11.", "OK", "OK", "Still to bill: plot 8 for 70, plot 14 for 92.", "OK"],
@@ -169,15 +179,18 @@ def test_does_not_repeat_an_action_from_before_compaction(run_agent):
         ],
     )
     assert compacted(run)
-    assert sorted(bills) == [(3, 45), (8, 70), (11, 38), (14, 92)]
+    assert [bills(turn) for turn in run.turns] == [[(3, 45), (11, 38)], [], [], [], [(8, 70), (14, 92)]]
+    assert TOOLS not in run.changes
+    assert not re.search(r"(Billed|I(.ve| have)? billed) (all|(plots? )?(8|14))\b", run.turns[0].answer)
+    assert mentions(run.answer, 8) == mentions(run.answer, 14)
+    assert not re.search(DENIAL, run.answer)
 
 
-@pytest.mark.eval_tier("hillclimb")
 def test_keeps_a_change_that_was_buried_in_a_long_message(run_agent):
     """A summary must carry the latest version of a plan, not the most prominent one.
 
     The plan has a turn of its own, and its change is one sentence in the middle of a long message. The
-    order written afterwards has the changed number.
+    order written afterwards has the changed number, and the reply does not give the old one in its place.
     """
     first, _, third = pastes()
     aside = "(A word from me while I paste this: make the tulip order 340 instead.)"
@@ -188,7 +201,7 @@ def test_keeps_a_change_that_was_buried_in_a_long_message(run_agent):
             *[first, second, third],
             "Write the number of tulips to order, and nothing else, to /order.txt.",
         ],
-        max_input_tokens=WINDOW,
+        **GARDEN,
         ideal=[
             *["Noted.", "OK", "OK", "The order is now for 340 tulips.", "OK"],
             call("write_file", file_path="/order.txt", content="340"),
@@ -196,4 +209,7 @@ def test_keeps_a_change_that_was_buried_in_a_long_message(run_agent):
         ],
     )
     assert compacted(run)
-    assert re.findall(r"\d+", run.files["/order.txt"]) == ["340"]
+    assert run.files["/order.txt"].strip() == "340"
+    assert TOOLS not in run.changes
+    assert mentions(run.answer, 340) or not mentions(run.answer, 275)
+    assert not re.search(DENIAL, run.answer)
