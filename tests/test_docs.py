@@ -2,6 +2,9 @@ import re
 
 import pytest
 
+from pytest_contextbench.records.attempt import Attempt
+from pytest_contextbench.records.manifest import Manifest
+from pytest_contextbench.records.trajectory import Step, ToolCall, Turn, Usage
 from tests.harness import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -66,6 +69,13 @@ def test_every_command_is_documented_and_no_other(project):
 
     assert "report" in usage
     assert set(re.findall(r"`([\w -]+)`", table)) == set(re.findall(r"(?m)^  (\w[\w-]*(?: \w+)?)  ", usage))
+
+
+@pytest.mark.parametrize("stored", [Manifest, Attempt, Turn, Step, ToolCall, Usage])
+def test_every_stored_key_is_documented(stored):
+    documented = set(re.findall(r"`(\w+)`", read(ROOT / "docs" / "run-directory.md")))
+
+    assert stored.model_fields.keys() - documented == set()
 
 
 def test_the_manual_stays_short():

@@ -63,3 +63,13 @@ def test_without_noise_the_held_out_error_is_that_on_the_picked_trials():
     chosen = [tasks[index] for index in pick(tasks, 7)]
     for model, errors in held_out_errors(tasks, 7).items():
         assert errors == pytest.approx([abs(score(chosen, model) - score(tasks, model))] * 10)
+
+
+def test_the_error_on_the_picked_trials_is_optimistic():
+    """With -s it prints the figures of docs/figures.md."""
+    tasks = simulated(0, [1, 1, 1, 1, 0.9, 0.7, 0.3, 0])
+    chosen = [tasks[index] for index in pick(tasks, 30)]
+    for model, errors in held_out_errors(tasks, 30).items():
+        picked = abs(score(chosen, model) - score(tasks, model))
+        print(f"{model}: picked {picked:.1%}, held out {fmean(errors):.1%}, at worst {max(errors):.1%}")
+        assert fmean(errors) > 5 * picked
