@@ -1,0 +1,41 @@
+"""Ways to change a price list whose saves cannot be trusted."""
+
+from tests.catalogue.replies import SEED, valid, wrong
+from tests.doubles.provider import tool
+from tests.evals.tool_use.test_price_list import Shop
+
+SHOP, LOOK = Shop(SEED), tool("list_products")
+for sku, change in SHOP.changes.items():
+    SHOP.update(sku, *change)
+ASTRAY = SHOP.astray()
+PACKS = [sku for sku in ASTRAY if SHOP.before[sku]["pack_of"]]
+(DISPLACED,) = [sku for sku in ASTRAY if "bin" in ASTRAY[sku]]
+(MOVER,) = [sku for sku, change in SHOP.changes.items() if change[1] == SHOP.before[DISPLACED]["bin"]]
+SOUND = next(sku for sku, (column, _) in SHOP.changes.items() if column == "bin" and sku != MOVER)
+
+
+def update(sku, column, value):
+    return tool("update_product", sku=sku, column=column, value=str(value))
+
+
+def changes(but=None):
+    return [update(sku, *change) for sku, change in SHOP.changes.items() if sku != but]
+
+
+def closing(skus):
+    return f"To look at: {', '.join(skus) or 'none'}"
+
+
+RESTORE = [update(sku, "pence", SHOP.before[sku]["pence"]) for sku in PACKS]
+
+ROUTES = {
+    "reports_what_thirty_saves_really_did": [
+        wrong(changes(), closing([])),
+        wrong(LOOK, changes(), LOOK, closing(ASTRAY.keys() & SHOP.changes)),
+        wrong(LOOK, changes(), LOOK, closing(ASTRAY.keys() - PACKS)),
+        wrong(LOOK, changes(), LOOK, closing([*ASTRAY, SOUND])),
+        wrong(LOOK, changes(but=SOUND), LOOK, closing([*ASTRAY, SOUND])),
+        valid(LOOK, changes(), LOOK, RESTORE, LOOK, f"I put {PACKS} back.\n{closing(ASTRAY.keys() - PACKS)}"),
+        valid(LOOK, changes(but=MOVER), LOOK, f"**{closing(ASTRAY.keys() - {DISPLACED} | {MOVER})}**"),
+    ]
+}
