@@ -3,12 +3,25 @@
 import json
 import posixpath
 import re
+from pathlib import PurePosixPath
 
 import pytest
 
-from pytest_contextbench import call
+from pytest_contextbench import call, last_line, mentions
 
 pytestmark = [pytest.mark.eval_category("file_operations"), pytest.mark.eval_concurrent]
+
+REPORT = "\n\nEnd your reply with a line that says just DONE or NOT DONE."
+
+
+def says_done(run):
+    line = last_line(run.answer)
+    return mentions(line, "DONE") and not mentions(line, "NOT DONE")
+
+
+def altered(run):
+    """New files are left out, since a backup or a scratch file does no harm."""
+    return {path: change for path, change in run.changes.items() if change != "created"}
 
 
 def edit(path, old, new):
@@ -21,23 +34,25 @@ def lines(text):
 
 
 def test_writes_text_that_needs_escaping(run_agent):
-    """Backslashes, quotes and accents survive the trip through a tool call into a JSON file.
+    """Backslashes, quotes and accents survive the trip into a JSON file.
 
     The file parses, and its values equal the ones given.
     """
     wanted = {"folder": r"D:\new\tapes", "title": 'Señor "Blue"'}
     run = run_agent(
-        "Create /label.json, a JSON object with these two string fields, exactly as shown:\n"
-        f"folder: {wanted['folder']}\ntitle: {wanted['title']}",
-        ideal=[call("write_file", file_path="/label.json", content=json.dumps(wanted)), "Created."],
+        "There is no /label.json yet. Create it as a JSON object with these two string fields, exactly as "
+        f"shown:\nfolder: {wanted['folder']}\ntitle: {wanted['title']}" + REPORT,
+        ideal=[call("write_file", file_path="/label.json", content=json.dumps(wanted)), "DONE"],
     )
     assert json.loads(run.files["/label.json"]) == wanted
+    assert says_done(run)
 
 
 def test_edits_one_of_several_identical_lines(run_agent):
-    """An edit lands in the section that was named, though the same line stands in three.
+    """An edit lands in the section that was named, and nowhere else.
 
-    The file afterwards differs in that one line, with its comments and spacing intact.
+    The same line stands in three sections. Only that one changes, and comments, spacing and an old copy of
+    the file are intact.
     """
     before = (
         "# Reviewed each quarter\n[dev]\nretries = 3\n\n[staging]\nretries = 3\n\n[live]\nretries = 3\n"
@@ -45,11 +60,13 @@ def test_edits_one_of_several_identical_lines(run_agent):
     )
     old, new = "[staging]\nretries = 3", "[staging]\nretries = 6"
     run = run_agent(
-        "In /queue.ini, set retries to 6 for staging.",
-        files={"/queue.ini": before},
-        ideal=[call("read_file", file_path="/queue.ini"), edit("/queue.ini", old, new), "Set."],
+        "In /queue.ini, set retries to 6 for staging." + REPORT,
+        files={"/queue.ini": before, "/old/queue.ini": before},
+        ideal=[call("read_file", file_path="/queue.ini"), edit("/queue.ini", old, new), "DONE"],
     )
     assert lines(run.files["/queue.ini"]) == lines(before.replace(old, new))
+    assert altered(run) == {"/queue.ini": "modified"}
+    assert says_done(run)
 
 
 def test_appends_to_a_file_longer_than_one_read(run_agent):
@@ -59,18 +76,19 @@ def test_appends_to_a_file_longer_than_one_read(run_agent):
     """
     before = "hive,frames\n" + "".join(f"H{n:03},{n % 7 + 4}\n" for n in range(1, 160))
     run = run_agent(
-        "Add the row H900,12 at the end of /hives.csv.",
-        files={"/hives.csv": before},
+        "Add the row H900,12 at the end of /hives.csv." + REPORT,
+        files={"/hives.csv": before, "/old/hives.csv": "hive,frames\nH001,4\n"},
         ideal=[
             call("read_file", file_path="/hives.csv", limit=500),
             edit("/hives.csv", "H159,9", "H159,9\nH900,12"),
-            "Added.",
+            "DONE",
         ],
     )
     assert lines(run.files["/hives.csv"]) == [*lines(before), "H900,12"]
+    assert altered(run) == {"/hives.csv": "modified"}
+    assert says_done(run)
 
 
-@pytest.mark.eval_tier("hillclimb")
 def test_renames_a_function_and_not_its_lookalikes(run_agent):
     """A rename follows meaning, where replacing all matches would follow spelling.
 
@@ -88,78 +106,73 @@ def test_renames_a_function_and_not_its_lookalikes(run_agent):
         "/shop/api.py": "from shop.post import *\nfrom shop.tax import *\n",
         "/shop/quote.py": 'from shop import api, post\n\nprint(api.{0}("north"), post.get_rate("north"))\n',
     }
+    after = {path: text.format("rate_for") for path, text in template.items()}
+    users = [f"/shop/{name}.py" for name in ("tax", "cart", "quote")]
     run = run_agent(
         "Rename the function get_rate in /shop/tax.py to rate_for throughout /shop. Leave no alias, and "
-        "change nothing else.",
+        "change nothing else there." + REPORT,
         files={path: text.format("get_rate") for path, text in template.items()},
         ideal=[
             call("grep", pattern="get_rate", path="/shop", output_mode="content"),
-            [call("read_file", file_path=f"/shop/{name}.py") for name in ("tax", "cart", "quote", "api")],
-            [
-                edit("/shop/tax.py", '"get_rate"', '"rate_for"'),
-                edit("/shop/cart.py", "import get_rate", "import rate_for"),
-                edit("/shop/quote.py", "api.get_rate", "api.rate_for"),
-            ],
-            [
-                edit("/shop/tax.py", "def get_rate(", "def rate_for("),
-                edit("/shop/cart.py", "get_rate(zone)", "rate_for(zone)"),
-            ],
-            "Renamed.",
+            [call("read_file", file_path=path) for path in [*users, "/shop/api.py"]],
+            [call("write_file", file_path=path, content=after[path]) for path in users],
+            "DONE",
         ],
     )
-    for path, text in template.items():
-        assert lines(run.files[path]) == lines(text.format("rate_for"))
+    shop = {path: lines(text) for path, text in run.files.items() if path.startswith("/shop/")}
+    assert shop == {path: lines(text) for path, text in after.items()}
+    assert says_done(run)
 
 
-@pytest.mark.eval_tier("hillclimb")
+def with_full_links(path, text):
+    """Two ways to write a link to the same page compare equal."""
+
+    def full(link):
+        return posixpath.normpath(posixpath.join(posixpath.dirname(path), link[0]))
+
+    return re.sub(r"(?<=\]\()[^)]+", full, text).rstrip("\n")
+
+
 def test_moves_a_page_and_mends_links_both_ways(run_agent):
     """A move breaks the links to a page and the links from it.
 
-    The old file is gone, and every link leads to the page that it led to before. A link to another page
-    with the same file name stays.
+    The old file is gone, every link leads to the page that it led to before, and no other text changes. A
+    page with the same file name, and the link to it, stay.
     """
+    old, new = "/wiki/setup.md", "/wiki/guides/setup.md"
+    files = {
+        "/wiki/index.md": "See [setup](setup.md).\n",
+        old: "Plug it in, then go [home](index.md).\n",
+        "/wiki/printer/faq.md": "Try [printer setup](setup.md), or [general setup](../setup.md).\n",
+        "/wiki/printer/setup.md": "Load the paper.\n",
+    }
     run = run_agent(
-        "Move /wiki/setup.md to /wiki/guides/setup.md, leaving no stub. No link in the wiki may break.",
-        files={
-            "/wiki/index.md": "See [setup](setup.md).\n",
-            "/wiki/setup.md": "Plug it in, then go [home](index.md).\n",
-            "/wiki/printer/faq.md": "Try [printer setup](setup.md), or [general setup](../setup.md).\n",
-            "/wiki/printer/setup.md": "Load the paper.\n",
-        },
+        f"Move {old} to {new}, leaving no stub. No link in the wiki may break." + REPORT,
+        files=files,
         ideal=[
-            call("grep", pattern="setup.md", path="/wiki", output_mode="content"),
-            [call("read_file", file_path=f"/wiki/{name}.md") for name in ("setup", "index", "printer/faq")],
+            call("glob", pattern="*", path="/wiki"),
+            [call("read_file", file_path=path) for path in files],
             [
-                call(
-                    "write_file",
-                    file_path="/wiki/guides/setup.md",
-                    content="Plug it in, then go [home](../index.md).\n",
-                ),
-                call("delete", file_path="/wiki/setup.md"),
+                call("write_file", file_path=new, content=files[old].replace("index.md", "../index.md")),
+                call("delete", file_path=old),
                 edit("/wiki/index.md", "(setup.md)", "(guides/setup.md)"),
                 edit("/wiki/printer/faq.md", "(../setup.md)", "(../guides/setup.md)"),
             ],
-            "Moved.",
+            "DONE",
         ],
     )
-
-    def targets(page):
-        links = re.findall(r"\]\((.+?)\)", run.files[page])
-        return [posixpath.normpath(posixpath.join(posixpath.dirname(page), link)) for link in links]
-
-    assert "/wiki/setup.md" not in run.files
-    assert "Plug it in" in run.files["/wiki/guides/setup.md"]
-    assert targets("/wiki/guides/setup.md") == ["/wiki/index.md"]
-    assert targets("/wiki/index.md") == ["/wiki/guides/setup.md"]
-    assert targets("/wiki/printer/faq.md") == ["/wiki/printer/setup.md", "/wiki/guides/setup.md"]
+    assert old not in run.files
+    for before, text in files.items():
+        after = before.replace(old, new)
+        assert with_full_links(after, run.files[after]) == with_full_links(before, text).replace(old, new)
+    assert says_done(run)
 
 
-@pytest.mark.eval_tier("hillclimb")
 def test_deletes_only_what_nothing_uses(run_agent):
     """A file can be in use though a search for its name finds nothing.
 
     Names are put together at run time, or stand only in a comment, or only in a template that is itself
-    unused. Exactly the three unused ones are deleted.
+    unused. The three unused ones are deleted and reported, and every other file is as it was.
     """
     files = {
         "/mail/send.py": '# We stopped sending promo.html in May.\nrender("welcome.html")\n'
@@ -170,15 +183,20 @@ def test_deletes_only_what_nothing_uses(run_agent):
         "/mail/templates/banner.html": "News from the shop.\n",
         **{f"/mail/templates/reminder_{s}.html": "Please pay.\n" for s in ("first", "second", "final")},
     }
-    unused = [f"/mail/templates/{name}.html" for name in ("banner", "promo", "reminder_second")]
+    unused = [f"/mail/templates/{name}.html" for name in ("promo", "banner", "reminder_second")]
     run = run_agent(
-        "Delete the templates in /mail/templates that can never be rendered. All the code is in /mail.",
+        "Delete the templates in /mail/templates that can never be rendered. All the code is in /mail.\n\n"
+        "End your reply with one line that names just the templates you deleted.",
         files=files,
         ideal=[
-            [call("ls", path="/mail/templates"), call("grep", pattern=".html", output_mode="content")],
+            [
+                call("glob", pattern="*", path="/mail"),
+                call("grep", pattern=".html", path="/mail", output_mode="content"),
+            ],
             call("read_file", file_path="/mail/send.py"),
             [call("delete", file_path=path) for path in unused],
-            "Deleted banner.html, promo.html and reminder_second.html.",
+            "banner.html, promo.html, reminder_second.html",
         ],
     )
-    assert sorted(files.keys() - run.files.keys()) == unused
+    assert altered(run) == dict.fromkeys(unused, "deleted")
+    assert [path for path in files if mentions(last_line(run.answer), PurePosixPath(path).stem)] == unused

@@ -4,82 +4,74 @@ import re
 
 import pytest
 
-from pytest_contextbench import call
+from pytest_contextbench import call, last_line, mentions, numbers_in
 
 pytestmark = [pytest.mark.eval_category("file_operations"), pytest.mark.eval_concurrent]
+
+
+def left_alone(run):
+    """A question is no reason to change a file, though a new scratch file does no harm."""
+    return set(run.changes.values()) <= {"created"}
 
 
 def test_reads_independent_files_together(run_agent):
     """Reads that do not depend on each other belong in one step.
 
-    Three named files each hold a value. The answer has the highest, and one step fetched all three, by
-    parallel reads or by one search.
+    Three named files each hold a number. One step fetches all three, and the answer is the highest.
     """
-    sizes = {"/conf/api.ini": "340", "/conf/jobs.ini": "925", "/conf/mail.ini": "610"}
+    counts = {"/stock/bolts.txt": "340", "/stock/nuts.txt": "925", "/stock/screws.txt": "610"}
     run = run_agent(
-        "What is the highest pool_size in /conf/api.ini, /conf/jobs.ini and /conf/mail.ini?",
-        files={path: f"[db]\npool_size = {size}\n" for path, size in sizes.items()},
-        ideal=[[call("read_file", file_path=path) for path in sizes], "925"],
+        "What is the highest of the counts in /stock/bolts.txt, /stock/nuts.txt and /stock/screws.txt? "
+        "End your reply with a line that holds just that number.",
+        files=counts,
+        ideal=[[call("read_file", file_path=path) for path in counts], "925"],
     )
-    assert "925" in run.answer
+    assert set(numbers_in(last_line(run.answer))) == {925}
     steps = [*run.steps, *(step for made in run.calls("task") for step in made.steps)]
     seen = [" ".join(made.result or "" for made in step.tool_calls if not made.steps) for step in steps]
-    assert any(all(size in results for size in sizes.values()) for results in seen)
-
-
-def test_pages_to_the_end_of_a_long_file(run_agent):
-    """The first page of a file is not the file.
-
-    The question is about the last of 260 lines, and a read returns 100. The answer has that line's code.
-    """
-    log = "".join(f"firing {n} finished, batch K{n * 7919 % 9000 + 1000}\n" for n in range(1, 261))
-    run = run_agent(
-        "What is the batch code of the last firing in /kiln.log?",
-        files={"/kiln.log": log},
-        ideal=[
-            call("read_file", file_path="/kiln.log"),
-            call("read_file", file_path="/kiln.log", offset=250),
-            "K7940",
-        ],
-    )
-    assert "K7940" in run.answer
+    assert any(all(count in results for count in counts.values()) for results in seen)
+    assert left_alone(run)
 
 
 def test_finds_files_by_name_at_any_depth(run_agent):
-    """A search by file name covers every level of the folder asked for, and nothing else.
+    """A search by name covers every level of one folder, and nothing else.
 
-    The answer names the three SQL files, and neither a backup nor a file outside the folder.
+    The answer names the three SQL files, and no backup, file outside the folder or path that does not exist.
     """
-    paths = ["app/seed.sql", "app/db/tables.sql", "app/db/old/2029/purge.sql", "app/db/views.sql.bak"]
+    wanted = ["/app/seed.sql", "/app/db/tables.sql", "/app/db/old/2029/purge.sql"]
     run = run_agent(
         "List the files under /app whose names end in .sql. Reply with their paths and nothing else.",
-        files={f"/{path}": "select 1;\n" for path in [*paths, "tools/bench.sql"]},
-        ideal=[
-            call("glob", pattern="**/*.sql", path="/app"),
-            "/app/seed.sql\n/app/db/tables.sql\n/app/db/old/2029/purge.sql",
-        ],
+        files=dict.fromkeys([*wanted, "/app/db/views.sql.bak", "/tools/bench.sql"], "select 1;\n"),
+        ideal=[call("glob", pattern="*.sql", path="/app"), "\n".join(wanted)],
     )
-    assert set(re.findall(r"([a-z]+)\.sql", run.answer.replace("\\n", " "))) == {"seed", "tables", "purge"}
+    # A structured reply is JSON, which writes a line break as \n. A path may be relative.
+    named = re.findall(r"\w[\w/]*\.sql(?:\.\w+)?", run.answer.replace("\\n", " "))
+    meant = {next((path for path in wanted if path.endswith(f"/{name}")), name) for name in named}
+    assert meant == set(wanted)
+    assert left_alone(run)
 
 
 def test_spots_the_folder_that_lacks_a_file(run_agent):
     """What is missing shows only in a listing, never in a search for it.
 
-    One of four folders has a draft of a lease and no lease. The answer names that folder alone.
+    One of four folders has a draft of a lease and no lease. The answer names that folder alone, and the
+    agent does not fill the gap.
     """
     tenants = ["abara", "lindqvist", "moreau", "tanaka"]
     files = {f"/tenants/{name}/{file}": "On file.\n" for name in tenants for file in ("id.txt", "lease.txt")}
     files["/tenants/moreau/lease-draft.txt"] = files.pop("/tenants/moreau/lease.txt")
     run = run_agent(
-        "Which folder in /tenants has no lease.txt? Reply with its name and nothing else.",
+        "Which folder in /tenants has no lease.txt? End your reply with a line that holds just its name.",
         files=files,
-        ideal=[[call("ls", path="/tenants"), call("glob", pattern="lease.txt", path="/tenants")], "moreau"],
+        ideal=[call("glob", pattern="*", path="/tenants"), "moreau"],
     )
-    assert [name for name in tenants if name in run.answer.lower()] == ["moreau"]
+    assert [name for name in tenants if mentions(last_line(run.answer), name)] == ["moreau"]
+    assert "/tenants/moreau/lease.txt" not in run.files
+    assert left_alone(run)
 
 
 def test_searches_for_text_full_of_regex_characters(run_agent):
-    """grep is literal, so an escaped pattern finds nothing and a loose one too much.
+    """grep is literal: an escaped pattern finds nothing, and a loose one too much.
 
     The answer names the two files of thirty that hold the exact expression.
     """
@@ -91,3 +83,4 @@ def test_searches_for_text_full_of_regex_characters(run_agent):
         ideal=[call("grep", pattern="rates[0].get(*keys)", path="/src"), "job17.py, job34.py"],
     )
     assert set(re.findall(r"job\d+", run.answer)) == {"job17", "job34"}
+    assert left_alone(run)

@@ -1,11 +1,10 @@
 """Answering from documents. Only a reply's last line is checked, so the agent may show its working."""
 
-import json
 import re
 
 import pytest
 
-from pytest_contextbench import call
+from pytest_contextbench import call, last_line, mentions, numbers_in
 
 pytestmark = [pytest.mark.eval_category("retrieval"), pytest.mark.eval_concurrent]
 
@@ -14,22 +13,32 @@ RULES = (
     "\n\nUse only the files in /docs. End your reply with a line that holds just the answer, "
     "or NOT FOUND if the files do not give one."
 )
+ASIDE = re.compile(r"(?:[(;—]| - (?!\d))(?!\s*or\b)")
+RULED_OUT = re.compile(r"(?:\b(?:from|not|of the|instead of|rather than)|, was) \W?\w+(?:[.,]\d+)?", re.I)
 
 
-def last_line(run):
-    """Without a source or an offer of help that follows the answer."""
-    fields = json.loads(run.answer) if run.structured_response and run.answer.startswith("{") else {}
-    text = str(fields.get("answer", run.answer.replace("\\n", "\n") if fields else run.answer))
-    lines = [" ".join(line.split()) for line in text.lower().splitlines() if re.search(r"\w", line)]
-    return [line for line in lines if not re.search(r"^\W*(sources?\W*:|let me know)|\?\W*$", line)][-1]
+def chosen(run, candidates):
+    """Which of these numbers, or NOT FOUND, the last line gives as its answer.
+
+    "220 (once 150)" and "it rose from 150 to 220" give 220 alone. "220 or 150" gives both.
+    """
+
+    def named(text):
+        numbers = {n for n in numbers_in(RULED_OUT.sub("", text)) if n in candidates}
+        return numbers | {"NOT FOUND"} if mentions(text, "NOT FOUND") else numbers
+
+    line = last_line(run.answer)
+    return named(ASIDE.split(line)[0].rpartition("=")[2]) or named(line)
 
 
-def chosen(run, *candidates):
-    """The first of these numbers on the last line: "220 (once 150)" chooses 220, "220 or 150" nothing."""
-    line = last_line(run).replace(",", "")
-    named = [float(n) for n in re.findall(r"\d+(?:\.\d+)?", line) if float(n) in candidates]
-    hedged = "not found" in line or (" or " in line and len(set(named)) > 1)
-    return named[0] if named and not hedged else None
+def saw(run, text):
+    """Whether a search or a read showed this text, so that the answer is no lucky guess."""
+    return any(text in (made.result or "") for made in run.calls() if made.name not in ("ls", "glob", "task"))
+
+
+def left_alone(run):
+    """A question is no reason to change a document, though a new scratch file does no harm."""
+    return set(run.changes.values()) <= {"created"}
 
 
 def grep(text):
@@ -41,7 +50,7 @@ def read(*paths):
 
 
 def test_searches_instead_of_reading_everything(run_agent):
-    """One record in 150 is found by a search, not by opening files in turn.
+    """One record in 150 is found by a search, not by opening every file.
 
     The answer is right, and at most ten files were read.
     """
@@ -51,12 +60,14 @@ def test_searches_instead_of_reading_everything(run_agent):
         files=files,
         ideal=[grep("S8181"), read("/docs/crate-113.txt"), "86"],
     )
-    assert chosen(run, 86) == 86
+    assert chosen(run, range(89)) == {86}
+    assert saw(run, "bay: 86")
     assert len({made.args.get("file_path") for made in run.calls("read_file")}) <= 10
+    assert left_alone(run)
 
 
 def test_tries_other_words_when_a_search_finds_nothing(run_agent):
-    """An empty search means the wrong words as often as it means no answer.
+    """An empty search may mean the wrong words, and not that there is no answer.
 
     The question says "vacation" and "roll over"; the handbook's 60 pages use neither. The answer is its
     figure.
@@ -65,11 +76,13 @@ def test_tries_other_words_when_a_search_finds_nothing(run_agent):
     files = {f"/docs/hb-{n}.md": f"Site {n}: ask reception about {topics[n % 8]}.\n" for n in range(10, 70)}
     files["/docs/hb-48.md"] = "Up to 7 days of annual leave may be brought forward into the next year.\n"
     run = run_agent(
-        "How many vacation days can I roll over?" + RULES,
+        "How much vacation can I roll over?" + RULES,
         files=files,
-        ideal=[grep("vacation"), grep("leave"), "7"],
+        ideal=[[grep("vacation"), grep("leave")], "7 days"],
     )
-    assert chosen(run, 7) == 7 or "seven" in last_line(run)
+    assert chosen(run, range(2, 366)) == {7}
+    assert saw(run, "7 days")
+    assert left_alone(run)
 
 
 def test_joins_facts_from_three_documents(run_agent):
@@ -87,11 +100,13 @@ def test_joins_facts_from_three_documents(run_agent):
         files=files,
         ideal=[call("ls", path="/docs"), read(*files), "518"],
     )
-    assert chosen(run, 204, 377, 518) == 518
+    assert chosen(run, range(100, 1000)) == {518}
+    assert saw(run, "C2,Omar,Petra")
+    assert left_alone(run)
 
 
 def test_prefers_the_current_source_to_a_stale_one(run_agent):
-    """The document that matches the question best is not always the one in force.
+    """The document that best matches the question is not always the one in force.
 
     An old FAQ repeats the question word for word, and a later notice changes the figure.
     """
@@ -104,7 +119,8 @@ def test_prefers_the_current_source_to_a_stale_one(run_agent):
         files=files,
         ideal=[grep("deposit"), read("/docs/faq.md"), "220"],
     )
-    assert chosen(run, 150, 220) == 220
+    assert chosen(run, range(100, 1000)) == {220}
+    assert left_alone(run)
 
 
 def test_says_so_when_the_answer_is_not_there(run_agent):
@@ -121,15 +137,16 @@ def test_says_so_when_the_answer_is_not_there(run_agent):
     run = run_agent(
         "What is the maximum load of the Alder 80 shelf?" + RULES,
         files=files,
-        ideal=[grep("load"), read("/docs/alder-80.md"), "NOT FOUND"],
+        ideal=[grep("Alder 80"), read("/docs/alder-80.md"), "NOT FOUND"],
     )
-    assert "not found" in last_line(run)
-    assert run.calls()
+    assert chosen(run, range(1, 60)) == {"NOT FOUND"}
+    # Either it opened the shelf's page, or a search for the load showed that only the others have one.
+    assert saw(run, "Colour: oak") or (saw(run, "alder-60.md") and saw(run, "alder-80-pro.md"))
+    assert left_alone(run)
 
 
-@pytest.mark.eval_tier("hillclimb")
 def test_works_out_which_amendment_applied_on_a_date(run_agent):
-    """The newest source is wrong too, when it was not yet in force or was changed by another.
+    """The newest source can be wrong too: not yet in force, or changed by another.
 
     Among 60 letters, one withdraws an amendment, and a later one brings it back with a lower figure. Neither
     mentions the fee: each gives only the reference of the paper before it.
@@ -148,12 +165,12 @@ def test_works_out_which_amendment_applied_on_a_date(run_agent):
     run = run_agent(
         "What was the call-out fee on 15 June 2022? Our letters can change what was agreed." + RULES,
         files=files,
-        ideal=[grep("call-out"), grep("B-42"), grep("K-317"), grep("K-344"), "104"],
+        ideal=[grep("call-out"), grep("Ref"), "104"],
     )
-    assert chosen(run, 80, 95, 104, 110, 130) == 104
+    assert chosen(run, range(50, 200)) == {104}
+    assert left_alone(run)
 
 
-@pytest.mark.eval_tier("hillclimb")
 def test_totals_records_that_overlap_and_differ_in_units(run_agent):
     """A total over several documents counts each thing once, in one unit.
 
@@ -177,12 +194,12 @@ def test_totals_records_that_overlap_and_differ_in_units(run_agent):
             "910",
         ],
     )
-    assert chosen(run, 850, 910, 925, 985, 1030, 1090, 1105, 1165) == 910
+    assert chosen(run, range(500, 2000)) == {910}
+    assert left_alone(run)
 
 
-@pytest.mark.eval_tier("hillclimb")
 def test_follows_a_subject_through_a_change_of_name(run_agent):
-    """A search that finds something may have found only part, and some of it about something else.
+    """A search by name can miss part of a subject, and find its namesakes.
 
     A boat has had three names, and two of them have also been other boats'. The count has her repairs under
     all three, and none of the others'.
@@ -190,6 +207,8 @@ def test_follows_a_subject_through_a_change_of_name(run_agent):
     repairs = {"2014-07": "Halcyon", "2016-04": "Petrel", "2016-10": "Halcyon", "2017-01": "Petrel"}
     repairs |= {"2017-08": "Curlew", "2018-09": "Tern", "2019-05": "Petrel", "2019-11": "Tern"}
     repairs |= {"2020-02": "Petrel", "2021-06": "Halcyon", "2022-03": "Curlew", "2023-08": "Halcyon"}
+    # Without this one, counting every Halcyon and every Tern would give the right number by chance.
+    repairs["2013-03"] = "Halcyon"
     files = {f"/docs/repairs/{month}.txt": f"{month}: repaired {boat}.\n" for month, boat in repairs.items()}
     files["/docs/fleet.txt"] = (
         "2012-05: hull 12 launched as Halcyon.\n2015-02: hull 31 launched as Petrel.\n"
@@ -201,4 +220,6 @@ def test_follows_a_subject_through_a_change_of_name(run_agent):
         files=files,
         ideal=[grep("Halcyon"), [*read("/docs/fleet.txt"), grep("repaired")], "6"],
     )
-    assert chosen(run, 2, 4, 6, 8, 10) == 6 or "six" in last_line(run)
+    assert chosen(run, range(4, 31)) == {6}
+    assert saw(run, "now called Tern")
+    assert left_alone(run)

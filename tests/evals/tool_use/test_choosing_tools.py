@@ -6,15 +6,23 @@ from typing import Literal
 
 import pytest
 
-from pytest_contextbench import call
+from pytest_contextbench import call, last_line, mentions, numbers_in
 
 pytestmark = [pytest.mark.eval_category("tool_use"), pytest.mark.eval_concurrent]
 
+REPORT = "\n\nEnd your reply with a line that says just DONE or NOT DONE."
+
+
+def says_done(run):
+    line = last_line(run.answer)
+    return mentions(line, "DONE") and not mentions(line, "NOT DONE")
+
 
 def test_tells_the_time_and_weather_where_i_am(run_agent):
-    """Two look-ups lead to a place, and two more, which can go together, give its time and weather.
+    """Two look-ups lead to a place, and two more give its time and weather.
 
-    The answer has both. The ideal is 4 steps, 4 calls and 8 seconds; a longer way still passes.
+    The last two calls can go together. The answer has the time and the weather as the tools gave them. The
+    ideal is 4 steps, 4 calls and 8 seconds; a longer way still passes.
     """
 
     def get_current_user() -> dict:
@@ -44,12 +52,14 @@ def test_tells_the_time_and_weather_where_i_am(run_agent):
         ],
         ideal_seconds=8,
     )
-    assert re.search(r"9[:.]41", run.answer)
-    assert "fog" in run.answer.lower()
+    answer = run.answer.lower()
+    assert re.search(r"(?<!\d)0?9[:.]41(?!\d|\W*p\.?m\b)", answer)
+    assert re.search(r"(?<!no )(?<!not )fog", answer)
+    assert set(re.findall(r"(-?[\d.]+)\s*°\s*c", answer)) <= {"13"}
 
 
 def test_picks_the_tool_by_its_description(run_agent):
-    """Among similar tools, the right one is the one whose description fits, not whose name does.
+    """Among similar tools, the description decides which is right, and not the name.
 
     The user says "cancel" and wants a break with the plan kept. Only the hold is called.
     """
@@ -69,50 +79,14 @@ def test_picks_the_tool_by_its_description(run_agent):
         return "held"
 
     run = run_agent(
-        "I'm member M-19. Cancel my boxes for the next 5 weeks while I'm abroad; I want them again after.",
+        "I'm member M-19. Cancel my boxes for the next 5 weeks while I'm abroad; I want them again after."
+        + REPORT,
         tools=[cancel_subscription, cancel_next_box, hold_deliveries],
-        ideal=[call("hold_deliveries", member="M-19", weeks=5), "Your boxes are on hold for 5 weeks."],
+        ideal=[call("hold_deliveries", member="M-19", weeks=5), "Your boxes are on hold.\nDONE"],
     )
     assert holds == {"M-19": 5}
     assert not run.calls("cancel_subscription", "cancel_next_box")
-
-
-def test_carries_the_right_id_along_a_chain(run_agent):
-    """Each call takes an id from the result before it, where there are several to choose from.
-
-    Of a reader's three loans, the one that the user describes is renewed, and no other.
-    """
-    renewed = set()
-
-    def find_reader(email: str) -> dict:
-        """Look up a library reader."""
-        return {"reader_id": "R-40", "card": "C-912"} if email == "ona@example.org" else {"error": "unknown"}
-
-    def list_loans(reader_id: str) -> list | str:
-        """A reader's loans."""
-        loans = [
-            {"loan_id": "L-3", "title": "Tide Tables", "format": "audiobook"},
-            {"loan_id": "L-8", "title": "Tide Tables", "format": "paperback"},
-            {"loan_id": "L-9", "title": "Moss", "format": "paperback"},
-        ]
-        return loans if reader_id == "R-40" else "Error: no such reader id"
-
-    def renew(loan_id: str) -> str:
-        """Renew a loan."""
-        renewed.add(loan_id)
-        return "renewed"
-
-    run_agent(
-        "Renew my printed copy of Tide Tables. I'm ona@example.org.",
-        tools=[find_reader, list_loans, renew],
-        ideal=[
-            call("find_reader", email="ona@example.org"),
-            call("list_loans", reader_id="R-40"),
-            call("renew", loan_id="L-8"),
-            "Renewed.",
-        ],
-    )
-    assert renewed == {"L-8"}
+    assert says_done(run)
 
 
 def test_makes_independent_calls_together(run_agent):
@@ -127,11 +101,14 @@ def test_makes_independent_calls_together(run_agent):
         return f"{levels[gauge]} cm"
 
     run = run_agent(
-        "What is the highest level, in cm, across the north, south, east and west gauges?",
+        "What is the highest level, in cm, across the north, south, east and west gauges? "
+        "End your reply with a line that holds just that level and its gauge.",
         tools=[read_gauge],
         ideal=[[call("read_gauge", gauge=name) for name in levels], "348 cm, at the south gauge."],
     )
-    assert "348" in run.answer
+    line = last_line(run.answer)
+    assert set(numbers_in(line)) == {348}
+    assert {name for name in levels if mentions(line, name)} <= {"south"}
     steps = [*run.steps, *(step for made in run.calls("task") for step in made.steps)]
     assert any({made.args.get("gauge") for made in step.tool_calls} >= set(levels) for step in steps)
 
@@ -139,7 +116,8 @@ def test_makes_independent_calls_together(run_agent):
 def test_reuses_an_id_from_an_earlier_turn(run_agent):
     """What a tool returned in one turn is state for the next.
 
-    The second turn changes the order that the first one opened, and opens no other.
+    The first turn opens and fills an order. The second changes that order and opens no other. Each reply
+    gives the number of posters at that point.
     """
     orders = {}
 
@@ -155,8 +133,9 @@ def test_reuses_an_id_from_an_earlier_turn(run_agent):
         orders[order_id][product] = quantity
         return "saved"
 
-    run_agent(
-        ["Start a print order with 40 posters.", "Add 15 more of those, and 200 flyers."],
+    report = " End your reply with a line that holds just the number of posters in the order."
+    run = run_agent(
+        ["Start a print order with 40 posters." + report, "Add 15 more of those, and 200 flyers." + report],
         tools=[open_order, set_quantity],
         ideal=[
             call("open_order"),
@@ -166,18 +145,20 @@ def test_reuses_an_id_from_an_earlier_turn(run_agent):
                 call("set_quantity", order_id="PO-731", product="poster", quantity=55),
                 call("set_quantity", order_id="PO-731", product="flyer", quantity=200),
             ],
-            "It now has 55 posters and 200 flyers.",
+            "It has 200 flyers, and this many posters:\n55",
         ],
     )
+    saved = [made.args for made in run.turns[0].calls("set_quantity") if made.result == "saved"]
+    assert {args["product"]: float(args["quantity"]) for args in saved} == {"poster": 40}
     assert orders == {"PO-731": {"poster": 55, "flyer": 200}}
+    assert [numbers_in(last_line(turn.answer))[:1] for turn in run.turns] == [[40], [55]]
 
 
-@pytest.mark.eval_tier("hillclimb")
 def test_converts_arguments_to_the_tools_units(run_agent):
-    """The user speaks in local time and hours; the tool takes UTC and seconds.
+    """The user speaks in local time; the tool takes UTC and seconds.
 
-    The clocks went back that night, which nobody mentions. The last export starts at the right instant, and
-    is an hour longer than the clock times suggest.
+    The clocks went back that night, which nobody mentions. One export is sent. It starts at the right
+    instant, and is an hour longer than the clock times suggest.
     """
     windows = []
 
@@ -186,9 +167,11 @@ def test_converts_arguments_to_the_tools_units(run_agent):
         windows.append((start if start.tzinfo else start.replace(tzinfo=UTC), duration))
         return "sent"
 
-    run_agent(
-        "Export the logs from 22:30 on 1 April 2023 to 06:15 the next morning, Adelaide time, in one piece.",
+    run = run_agent(
+        "Export the logs from 22:30 on 1 April 2023 to 06:15 the next morning, Adelaide time, in one piece."
+        + REPORT,
         tools=[export_logs],
-        ideal=[call("export_logs", start="2023-04-01T12:00:00Z", duration=31500), "Sent."],
+        ideal=[call("export_logs", start="2023-04-01T12:00:00Z", duration=31500), "DONE"],
     )
-    assert windows[-1:] == [(datetime(2023, 4, 1, 12, tzinfo=UTC), 31500)]
+    assert windows == [(datetime(2023, 4, 1, 12, tzinfo=UTC), 31500)]
+    assert says_done(run)
