@@ -11,11 +11,14 @@ import typer
 
 from pytest_contextbench.plain import inert, one_line
 from pytest_contextbench.records.attempt import KeyStatus
-from pytest_contextbench.suites.case import Case
+from pytest_contextbench.suites.case import Case, Suite
 from pytest_contextbench.suites.loading import find_suite
 from pytest_contextbench.tasks.corpus.audit import CAUSES, NOBODY, Audit
 from pytest_contextbench.tasks.corpus.evidence import evidence
 from pytest_contextbench.tasks.corpus.outcomes import Outcome
+from pytest_contextbench.tasks.corpus.reference.ideal import Ideals
+from pytest_contextbench.tasks.corpus.reference.search import READ_BUDGET
+from pytest_contextbench.tasks.corpus.solver import abbreviated
 
 _READINGS_SHOWN = 8
 
@@ -31,6 +34,7 @@ def command(
         typer.echo(json.dumps([_row(audit, case) for case in loaded.cases], indent=2))
         return
     lines = [line for case in loaded.cases for line in _described(audit, case)]
+    lines += _over_budget(loaded, audit)
     counts = Counter(audit.finding(case).status for case in loaded.cases)
     lines.append(
         f"{loaded.name}: " + ", ".join(f"{counts[status]} {status}" for status in get_args(KeyStatus))
@@ -40,6 +44,25 @@ def command(
             "A key is checked only if its question is from Context-Bench or its record has a `plan`."
         )
     typer.echo(inert("\n".join(lines)))
+
+
+def _over_budget(suite: Suite, audit: Audit) -> list[str]:
+    ideals = Ideals(audit.tables, suite.answer)
+    reads = {
+        case.id: ideal.read_chars or 0
+        for case in suite.cases
+        if (plan := audit.plan(case))
+        and not (case.ideal and case.ideal.source == "stated")
+        and (ideal := ideals.measure(plan, shell=False))
+    }
+    over = [name for name, chars in reads.items() if chars > READ_BUDGET]
+    text = (
+        f"Questions that need more than {READ_BUDGET:,} characters of results from the file tools: "
+        f"{len(over)} of {len(reads)}."
+    )
+    if over:
+        text += f" Their ideal trajectory is the one that reads least: {abbreviated(over, most=10)}."
+    return [text] if reads else []
 
 
 def _row(audit: Audit, case: Case) -> dict[str, object]:

@@ -27,11 +27,11 @@ def by_case(project, model):
 
 
 def work(attempt):
-    return attempt.steps, attempt.tool_calls
+    return attempt.steps, attempt.tool_calls, attempt.read_chars
 
 
 def ideal(attempt):
-    return attempt.ideal_steps, attempt.ideal_tool_calls
+    return attempt.ideal_steps, attempt.ideal_tool_calls, attempt.ideal_read_chars
 
 
 @pytest.mark.parametrize(("tools", "expected"), [("files", (4, 6)), ("shell", (3, 2))])
@@ -55,11 +55,11 @@ def test_the_reference_model_meets_the_ideal_that_others_are_held_to(project, pr
     # Whatever the key says, it answers what the corpus does.
     assert reference["off"].answer == "Cy Fenn"
 
-    assert work(reference["sound"]) == expected
+    assert work(reference["sound"])[:2] == expected
     for name in QUESTIONS.keys() - {"stated", "bare"}:
         assert work(reference[name]) == ideal(reference[name]) == ideal(real[name])
-        assert real[name].ideal_source == "measured"
-    assert (ideal(real["stated"]), real["stated"].ideal_source) == ((9, 8), "stated")
+        assert (real[name].ideal_source, real[name].ideal_rule) == ("measured", "within_100k")
+    assert (ideal(real["stated"]), real["stated"].ideal_source) == ((9, 8, None), "stated")
     assert real["bare"].ideal_source == "estimated"
 
     statuses = [real[name].key_status for name in ("sound", "open-miss", "off", "bare")]
@@ -85,10 +85,9 @@ def test_a_bad_plan_stops_the_run_before_any_call(project, provider):
     assert not provider.requests
 
 
-def test_context_bench_questions_that_read_the_most(project, real_data, monkeypatch):
-    """What these read is more than a Deep Agent lets a model of unknown size hold without a summary."""
+def test_context_bench_questions_with_many_calls_or_much_to_read(project, real_data, monkeypatch):
     monkeypatch.setenv("CONTEXTBENCH_DATA", str(real_data))
     shutil.copy(EVALS / "retrieval" / "cloud.eval.toml", project.path)
-    chosen = [f"cloud.eval.toml::cb-cloud-{number}[reference]" for number in (16, 45, 76, 78)]
+    chosen = [f"cloud.eval.toml::cb-cloud-{number}[reference]" for number in (0, 45, 76, 78)]
     assert "3 passed, 1 xfailed" in project.evaluate(*chosen, model="reference").stdout.str()
     assert [work(attempt) for attempt in project.attempts()] == [ideal(a) for a in project.attempts()]

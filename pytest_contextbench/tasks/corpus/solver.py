@@ -45,6 +45,18 @@ def solve_all(plan: Plan, tables: Tables) -> list[Outcome]:
     return list(outcomes.values())
 
 
+def still_tied(hop: Hop, tables: Tables) -> list[People]:
+    """For each order of a `rank` or `compare` but the first, the people whose tie it has to break."""
+    op = hop.op
+    assert isinstance(op, plans.Rank | plans.Compare)
+    solver, top = _Solver(tables, "highest", branching=False), op.top if isinstance(op, plans.Rank) else 1
+    groups = solver.rivals(op, hop.candidates, hop.inner)
+    return [
+        frozenset(person for group in groups for person in solver.cutoff(group, op.by[:number], top)[1])
+        for number in range(1, len(op.by))
+    ]
+
+
 def check_columns(plan: Plan, tables: Tables) -> None:
     """A misspelt field would otherwise match nobody, and look like a wrong key."""
     for name, field in plans.columns_needed(plan):
@@ -112,19 +124,25 @@ class _Solver:
                 yield Hop(op, self._kept(op, people), people)
             case plans.Within():
                 yield Hop(op, people & inner[0][-1].people, people, inner=inner)
-            case plans.Rank(by, top, per):
-                groups = self.tables[per.table].index(per.field).values() if per else [people]
-                for winners, assumptions in self._ranked([people & group for group in groups], by, top):
+            case plans.Rank(by, top):
+                for winners, assumptions in self._ranked(self.rivals(op, people, inner), by, top):
                     yield Hop(op, winners, people, assumptions=assumptions)
             case plans.Union() | plans.Compare():
-                sides = [trace[-1].people for trace in inner]
-                finalists = frozenset[str]().union(*sides)
+                finalists = frozenset[str]().union(*(trace[-1].people for trace in inner))
                 if isinstance(op, plans.Union):
                     yield Hop(op, finalists, finalists, inner=inner)
                     return
-                # With nobody on one side there is nothing to compare.
-                for winners, assumptions in self._ranked([finalists] if all(sides) else [], op.by, 1):
+                for winners, assumptions in self._ranked(self.rivals(op, finalists, inner), op.by, 1):
                     yield Hop(op, winners, finalists, inner=inner, assumptions=assumptions)
+
+    def rivals(
+        self, op: plans.Rank | plans.Compare, people: People, inner: tuple[Trace, ...]
+    ) -> list[People]:
+        """The groups within which the people are ranked."""
+        if isinstance(op, plans.Rank) and op.per:
+            return [people & group for group in self.tables[op.per.table].index(op.per.field).values()]
+        # With nobody on one side there is nothing to compare.
+        return [people] if all(trace[-1].people for trace in inner) else []
 
     def _find(self, op: plans.Find, people: People) -> Iterator[Hop]:
         owners = self.tables[op.table].owners(op.where)
@@ -165,7 +183,7 @@ class _Solver:
     def _ranked(
         self, groups: Sequence[People], by: tuple[Order, ...], top: int
     ) -> Iterator[tuple[People, tuple[Assumption, ...]]]:
-        cutoffs = [self._cutoff(group, by, top) for group in groups]
+        cutoffs = [self.cutoff(group, by, top) for group in groups]
         certain = frozenset(person for winners, _, _ in cutoffs for person in winners)
         ties = [(tied, places) for _, tied, places in cutoffs if tied]
         if self.branching and math.prod(math.comb(len(tied), places) for tied, places in ties) > MAX_BRANCHES:
@@ -182,7 +200,7 @@ class _Solver:
             )
             yield certain.union(*picks), assumptions
 
-    def _cutoff(self, group: People, by: tuple[Order, ...], places: int) -> tuple[list[str], list[str], int]:
+    def cutoff(self, group: People, by: tuple[Order, ...], places: int) -> tuple[list[str], list[str], int]:
         """Returns who is certainly in the top, who is tied for its remaining places, and how many remain."""
         certain: list[str] = []
         tied: Iterable[str] = group
@@ -230,5 +248,5 @@ def _distance_from_default(trace: Trace) -> tuple[int, int]:
     return len(causes), -causes.count("anchor")
 
 
-def abbreviated(items: Sequence[str]) -> str:
-    return ", ".join(items[:5]) + (f" and {len(items) - 5} more" if len(items) > 5 else "")
+def abbreviated(items: Sequence[str], most: int = 5) -> str:
+    return ", ".join(items[:most]) + (f" and {len(items) - most} more" if len(items) > most else "")

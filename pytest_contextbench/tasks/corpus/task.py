@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,17 +13,18 @@ from pytest_contextbench.records.trajectory import Trajectory
 from pytest_contextbench.suites.case import Case, Suite
 from pytest_contextbench.suites.loading import load_suite
 from pytest_contextbench.tasks.corpus.audit import Audit
+from pytest_contextbench.tasks.corpus.reference.ideal import Ideals
 from pytest_contextbench.tasks.task import Task, Work
 
 if TYPE_CHECKING:
     from pytest_contextbench.agent.context import AttemptContext
-    from pytest_contextbench.tasks.corpus.reference.ideal import Ideals
     from pytest_contextbench.workspace.toolsets import Toolset
 
 
 def load_tasks(path: Path, root: Path) -> list[CorpusTask]:
     suite = load_suite(path, root)
-    shared = _Shared(suite, Audit(suite))
+    audit = Audit(suite)
+    shared = _Shared(suite, audit, Ideals(audit.tables, suite.answer))
     info = SuiteInfo(digest=suite.digest, rubric=suite.rubric, notes=_notes(suite))
     return [
         CorpusTask(
@@ -59,8 +60,7 @@ class _Shared:
 
     suite: Suite
     audit: Audit
-    ideals: dict[bool, Ideals] = field(default_factory=dict)
-    """By whether the agent has a shell."""
+    ideals: Ideals
 
 
 @dataclass(kw_only=True, eq=False)
@@ -89,26 +89,25 @@ class CorpusTask(Task):
 
     def prepare(self, toolset: Toolset) -> None:
         """Audit the key, and measure the ideal unless the record states one."""
-        from pytest_contextbench.tasks.corpus.reference.ideal import Ideals
-
         case, shared = self.case, self.shared
         if (plan := shared.audit.plan(case)) and not (case.ideal and case.ideal.source == "stated"):
-            if toolset.has_shell not in shared.ideals:
-                shared.ideals[toolset.has_shell] = Ideals(
-                    shared.suite.corpus, shell=toolset.has_shell, answer=shared.suite.answer
-                )
-            self.case = replace(case, ideal=shared.ideals[toolset.has_shell].measure(plan) or case.ideal)
+            self.case = replace(
+                case, ideal=shared.ideals.measure(plan, shell=toolset.has_shell) or case.ideal
+            )
 
     async def run(self, pending: Attempt, context: AttemptContext) -> Work:
         from pytest_contextbench.tasks.corpus.answering import answer_question
-        from pytest_contextbench.tasks.corpus.reference.script import reference_script
+        from pytest_contextbench.tasks.corpus.reference.script import file_script, shell_script
 
         case, suite, audit, script = self.case, self.shared.suite, self.shared.audit, None
         if context.variant.model_spec == "reference":
             if (plan := audit.plan(case)) is None:
                 reason = audit.finding(case).note or "Its record has no `plan`."
                 return pending.skipped(f"the reference model follows a question's plan. {reason}"), None
-            script = reference_script(plan, shell=context.toolset.has_shell, answer=suite.answer)
+            if context.toolset.has_shell:
+                script = shell_script(plan, suite.answer)
+            else:
+                script = file_script(plan, self.shared.ideals.route(plan), suite.answer)
         # Only a self-check gets this far, as `rules` is its default judge.
         if self.needs_model_judge and context.judge and context.judge.name == RULES:
             return pending.skipped(

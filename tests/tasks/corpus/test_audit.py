@@ -10,6 +10,7 @@ from pytest_contextbench.suites.loading import load_suite
 from pytest_contextbench.tasks.corpus.audit import Audit
 from pytest_contextbench.tasks.corpus.known import KNOWN_PLANS, fingerprint, plan_of
 from pytest_contextbench.tasks.corpus.notation import parse_plan
+from pytest_contextbench.tasks.corpus.tables import Tables
 from tests.tasks.corpus.towns import RICHEST, SAME_STATE, corpus, hamlet, owner_of, town, write_suite
 
 OHIO = [owner_of("Pip"), SAME_STATE]
@@ -121,6 +122,20 @@ def test_the_command_lists_readings_and_evidence(project):
         ("bare", "unplanned", []),
         ("narrow", "confirmed", ["Di Okoro"]),
     ]
+
+
+def test_the_command_counts_the_questions_that_must_read_too_much(project):
+    files = town(1200)
+    pet = owner_of(Tables(files)["pets"].records[0].fields["name"])
+    questions = {
+        "all": ("Nobody Known", [RICHEST]),
+        "one": ("Nobody Known", [pet]),
+        "stated": ("Nobody Known", {"plan": [RICHEST], "ideal_steps": 9}),
+        "bare": ("Nobody Known", None),
+    }
+    text = project.cli("audit", write_suite(project.path, files, questions).name).stdout.str()
+    assert "more than 100,000 characters of results from the file tools: 1 of 2." in text
+    assert "the one that reads least: all." in text
 
 
 def test_copies_of_a_question_share_a_fingerprint():

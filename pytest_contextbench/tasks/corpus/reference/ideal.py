@@ -1,69 +1,70 @@
-"""The size of the reference model's trajectory, measured without running an agent.
-
-Its calls on a file depend only on the fields that it needs, so they are cached by file and fields.
-"""
+"""The reference model's route for a question, and its size, measured without running an agent."""
 
 from __future__ import annotations
 
-import json
+from functools import cached_property
 
-import langsmith
-from deepagents.middleware.filesystem import FilesystemMiddleware
-from langchain.tools import ToolRuntime
-
-from pytest_contextbench.models.script import Call
-from pytest_contextbench.suites.case import CORPUS_DIR, AnswerPlace, Ideal
-from pytest_contextbench.suites.corpus import Corpus
+from pytest_contextbench.suites.case import AnswerPlace, Ideal
+from pytest_contextbench.tasks.corpus.audit import NOBODY
 from pytest_contextbench.tasks.corpus.plans import Plan
-from pytest_contextbench.tasks.corpus.reference.reading import FileReader, ToolOutputError
-from pytest_contextbench.tasks.corpus.reference.script import fields_by_file
-from pytest_contextbench.workspace.files import Workspace
+from pytest_contextbench.tasks.corpus.reference import sizes
+from pytest_contextbench.tasks.corpus.reference.needs import groups_of
+from pytest_contextbench.tasks.corpus.reference.route import Route
+from pytest_contextbench.tasks.corpus.reference.search import READ_BUDGET, Cost, Search
+from pytest_contextbench.tasks.corpus.reference.ways import Source
+from pytest_contextbench.tasks.corpus.solver import solve
+from pytest_contextbench.tasks.corpus.tables import Tables
 
-# One command that prints the head of every file, one program that writes the answer, and the closing message.
-_SHELL = Ideal(steps=3, tool_calls=2, source="measured")
+RULE = "within_100k"
 
 
 class Ideals:
-    def __init__(self, corpus: Corpus, *, shell: bool, answer: AnswerPlace = "file") -> None:
+    def __init__(self, tables: Tables, answer: AnswerPlace = "file", budget: int = READ_BUDGET) -> None:
+        self._tables = tables
         self._writes = int(answer == "file")
-        self._shell = shell
-        self._tools = {t.name: t for t in FilesystemMiddleware(backend=Workspace({}, corpus.files)).tools}
-        self._results: dict[str, str] = {}
-        self._call_counts: dict[tuple[str, tuple[str, ...]], list[int] | None] = {}
+        self._budget = budget
+        self._sources: dict[str, Source] = {}
+        self._routes: dict[Plan, tuple[Route, Cost] | tuple[None, None]] = {}
 
-    def measure(self, plan: Plan) -> Ideal | None:
+    def measure(self, plan: Plan, *, shell: bool) -> Ideal | None:
         """None if the reference model cannot read the files."""
-        if self._shell:
-            return _SHELL
-        needs = fields_by_file(plan).items()
-        self._call_counts.update((need, self._read(*need)) for need in needs if need not in self._call_counts)
-        files = [counts for need in needs if (counts := self._call_counts[need])]
-        if len(files) < len(needs):
+        cost = self._with_shell(plan) if shell else self._with_files(plan)[1]
+        if cost is None:
             return None
-        # Add `ls` and any `write_file`, each a step and a call, and the step of the closing message.
-        calls = 1 + self._writes
         return Ideal(
-            steps=max(map(len, files)) + calls + 1, tool_calls=sum(map(sum, files)) + calls, source="measured"
+            steps=cost.steps, tool_calls=cost.calls, read_chars=cost.chars, source="measured", rule=RULE
         )
 
-    def _read(self, file: str, fields: tuple[str, ...]) -> list[int] | None:
-        """The number of calls in each step."""
-        results: list[tuple[Call, str]] = []
-        counts = []
-        try:
-            while calls := FileReader(f"{CORPUS_DIR}/{file}", fields, results).next_calls():
-                results += [(made, self._result(made)) for made in calls]
-                counts.append(len(calls))
-        except ToolOutputError:
-            return None
-        return counts
+    def route(self, plan: Plan) -> Route | None:
+        """With file tools."""
+        return self._with_files(plan)[0]
 
-    def _result(self, made: Call) -> str:
-        key = json.dumps([made.name, made.args])
-        if key not in self._results:
-            runtime: ToolRuntime = ToolRuntime(
-                state={}, context=None, config={}, stream_writer=print, tool_call_id="ideal", store=None
-            )
-            with langsmith.tracing_context(enabled=False):
-                self._results[key] = self._tools[made.name].invoke({**made.args, "runtime": runtime}).text
-        return self._results[key]
+    def search(self, plan: Plan) -> Search:
+        groups = groups_of(plan, solve(plan, self._tables), self._tables)
+        for table in {need.table for group in groups for need in group.needs} - self._sources.keys():
+            self._sources[table] = Source(table, self._tables)
+        # `ls` and any `write_file` are each a step and a call, and the closing message is a step.
+        fixed = Cost(2 + self._writes, 1 + self._writes, self._listing + self._writes * sizes.WRITTEN_CHARS)
+        return Search(groups, self._sources, fixed, self._budget)
+
+    def _with_files(self, plan: Plan) -> tuple[Route, Cost] | tuple[None, None]:
+        if plan not in self._routes:
+            search = self.search(plan)
+            best = search.best() if self._listing < sizes.RESULT_CHARS else None
+            self._routes[plan] = search.route(best) if best else (None, None)
+        return self._routes[plan]
+
+    def _with_shell(self, plan: Plan) -> Cost | None:
+        """A command that shows the start of each table, a program that answers, and the closing message."""
+        printed = sizes.command_chars(f"{solve(plan, self._tables).answer or NOBODY}\n")
+        return Cost(3, 2, self._heads + printed) if max(self._heads, printed) < sizes.RESULT_CHARS else None
+
+    @cached_property
+    def _listing(self) -> int:
+        return sizes.listing_chars(self._tables.files)
+
+    @cached_property
+    def _heads(self) -> int:
+        files = self._tables.files
+        tables = (name for name in files if name.endswith(".txt") and "/" not in name and name[0] != ".")
+        return sizes.heads_chars({name: files[name] for name in tables})
