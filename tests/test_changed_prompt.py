@@ -45,6 +45,6 @@ def test_a_changed_prompt_is_called_worse_and_shown_beside_the_old_one(project, 
     with chromium() as browser:
         page = browser.new_page()
         page.goto(f"{(project.path / 'report.html').as_uri()}#attempt={new.id}&beside={old.id}")
-        assert "The trajectories part at step 1." in page.inner_text("dialog .parting")
+        assert "The trajectories diverge at step 1." in page.inner_text("dialog .parting")
         for status in ("passed", "failed"):
             assert page.locator(f"dialog[open] .sides .side .tag.{status}").count() == 1

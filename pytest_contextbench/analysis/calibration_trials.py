@@ -164,7 +164,7 @@ def _tasks(attempts: Mapping[str, list[Attempt]]) -> tuple[tuple[TaskTrials, ...
     if not tasks:
         finish = "finish the jobs and import them again" if imported else "finish the runs with --eval-resume"
         raise UserError(f"no task has a scored trial from every model; {finish}, or give fewer of them")
-    warnings = [f"{unscored} attempts are errors or ungraded, and count for nothing"] if unscored else []
+    warnings = [f"{unscored} attempts are errors or ungraded, and are left out"] if unscored else []
     if gaps := [case_id for case_id in ids if not all(outcomes[case_id].values())]:
         warnings.append(
             f"{len(gaps)} of {len(ids)} tasks are left out, such as {gaps[0]}: "

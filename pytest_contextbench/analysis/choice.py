@@ -81,7 +81,7 @@ def _choose(group: list[ModelResults], bar: _Bar) -> Choice:
             continue
         compared.append(results)
         if missing := left_out(results):
-            warnings.append(f"{results.label} has attempts that are left out ({missing})")
+            warnings.append(f"{results.label} has attempts with no score, which are left out ({missing})")
     toolset = group[0].conditions.toolset
     if len(compared) < 2:
         return Choice(toolset=toolset, warnings=tuple(warnings))
@@ -108,7 +108,9 @@ def _choose(group: list[ModelResults], bar: _Bar) -> Choice:
     cleared = [candidate for candidate in candidates if candidate.clears_bar]
     for name in expenses(best.metrics) if len(cleared) > 1 else ():
         if lacking := [c.label for c in cleared if expenses(c.metrics)[name] is None]:
-            warnings.append(f"{name} is left out of the ranking, as it is unknown for {', '.join(lacking)}")
+            warnings.append(
+                f"{name} is left out of the ranking because it is unknown for {', '.join(lacking)}"
+            )
     ranked = list(_ranked(cleared))
     pick = next(iter(ranked), None)
     return Choice(
@@ -147,7 +149,7 @@ def _why_unranked(results: ModelResults, group: list[ModelResults]) -> str | Non
     # What no model got to, as when the budget is spent, counts against none.
     due = min(_attempted(results) + results.unfinished, max(map(_attempted, group)))
     mostly_scored = 0 < due <= 2 * len(flatten(comparable_cases(results)))
-    return None if mostly_scored else "under half of its attempts have a verdict"
+    return None if mostly_scored else "fewer than half of its attempts were scored"
 
 
 def _attempted(results: ModelResults) -> int:

@@ -30,24 +30,24 @@ def reason(pick: Candidate | None, by_correctness: Sequence[Candidate], least: f
         text += f", at {advantage}"
     elif None not in (ours, theirs) and not saves(theirs, ours):
         text += ", at about the same cost"
-    return f"{text}, and reaches the bar of {least * 100:g}%" if least else text
+    return f"{text}, and reaches the required {least * 100:g}%" if least else text
 
 
 def caveat(pick: Candidate, by_correctness: Sequence[Candidate], margin: float) -> str | None:
     """What the data leaves open."""
     best, *others = by_correctness
     if pick.against_best:
-        return f"{pick.label} may truly be up to {_behind(pick)} points below {best.label}"
+        return f"{pick.label} could really be up to {_behind(pick)} points below {best.label}"
     for rival in others:
         if rival.undecided and (advantage := _advantage(rival, pick)):
             return (
-                f"{rival.label} has {advantage} but may be up to {_behind(rival)} points less correct; "
+                f"{rival.label} runs at {advantage} but may be up to {_behind(rival)} points less correct; "
                 f"{_to_settle(rival, pick, margin)}"
             )
     for rival in others:
         if rival.against_best and (ahead := rival.against_best.interval.high) > margin:
             return (
-                f"The cases are too few to be sure: {rival.label} may truly be up to {ahead * 100:.0f} "
+                f"There are too few cases to be sure: {rival.label} could really be up to {ahead * 100:.0f} "
                 f"points more correct; {_to_settle(pick, rival, margin)}"
             )
     return None

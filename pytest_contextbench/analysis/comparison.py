@@ -106,7 +106,7 @@ def compare(base: ModelResults, new: ModelResults) -> Comparison:
     if not prompt and (prompt := agent_change(PROMPT, base, new, dates_count=True)):
         notes.append("the system prompts differ only in dates or times")
     missing = _missing(base, new, len(before))
-    too_few = f"it takes {MIN_PAIRS} paired cases to detect any difference, and there are {len(before)}"
+    too_few = f"detecting a difference needs at least {MIN_PAIRS} paired cases, and there are {len(before)}"
     return Comparison(
         base=base,
         new=new,
@@ -145,7 +145,7 @@ def _notes(base: ModelResults, new: ModelResults, *, shows_latency: bool) -> Ite
         yield f"the concurrency differs ({values}), which can change latency and solve rate"
     in_base, in_new = (any(map(TOOLS.digest, side.attempts)) for side in (base, new))
     if in_base != in_new:
-        yield f"tools are not compared, as {'new' if in_base else 'base'} recorded no tool definitions"
+        yield f"tools are not compared because {'new' if in_base else 'base'} recorded no tool definitions"
     for side, results in (("base", base), ("new", new)):
         if reusing := sum(attempt.reused_calls > 0 for attempt in results.attempts):
             yield (
@@ -206,10 +206,10 @@ def _missing(base: ModelResults, new: ModelResults, paired: int) -> str | None:
     # Cases that only the new run has count as missing only if the base is incomplete.
     due = len(_planned_cases(base) if base.complete else _planned_cases(base) | _planned_cases(new))
     if paired < MIN_PAIRED_SHARE * due:
-        return f"only {paired} of {due} cases have a verdict in both, and {MIN_PAIRED_SHARE:.0%} must"
+        return f"only {paired} of {due} cases were scored in both runs, and {MIN_PAIRED_SHARE:.0%} are needed"
     if _lacks_a_shard(base) and _lacks_a_shard(new):
-        return "both lack a shard, so there is no telling how many cases did not run"
-    return None if paired else "no case has a verdict in both"
+        return "both runs are missing a shard, so the number of cases that did not run is unknown"
+    return None if paired else "no case was scored in both runs"
 
 
 def _lacks_a_shard(results: ModelResults) -> bool:
@@ -241,5 +241,5 @@ def _warnings(base: ModelResults, new: ModelResults) -> Iterator[str]:
         if results.self_check:
             yield f"{side} is a self-check, not a model's score"
         if missing := left_out(results):
-            yield f"{side} has attempts that are left out ({missing})"
+            yield f"{side} has attempts with no score, which are left out ({missing})"
         yield from (f"{side}: {warning}" for warning in results.warnings)

@@ -111,7 +111,7 @@ def merge(runs: Sequence[SavedRun], *, repeats_are_trials: bool = False) -> list
             for other in (other for other in groups if other is not group):
                 found = (d for ours in group for theirs in other for d in differences(model, ours, theirs))
                 causes = "; ".join(dict.fromkeys(found))
-                apart.append(f"{other[0].path} is from other settings and is reported apart ({causes})")
+                apart.append(f"{other[0].path} used different settings and is reported separately ({causes})")
             merged.append(_pool(model, group, apart, versions, warn_of_repeats=not repeats_are_trials))
     return [
         replace(each, warnings=(*each.warnings, *_unused_prompt(each, merged), *_unlike_ideals(each, merged)))
@@ -180,14 +180,16 @@ def _pool(
     if stops:
         cases = len({(a.suite, a.case_id) for a in attempts if a.scored}), len({key[1:3] for key in planned})
         warnings.append(
-            f"stopped early, as {stops[0].reason}; its score rests on {cases[0]} of {cases[1]} cases"
+            f"stopped early because {stops[0].reason}; its score is based on {cases[0]} of {cases[1]} cases"
         )
     warnings += _uneven_conditions(attempts, versions)
     if warn_of_repeats:
         shards = Counter(run.manifest.shard for run in runs)
-        warnings += [f"shard {s.number}/{s.of} is doubled" for s, seen in shards.items() if s and seen > 1]
+        warnings += [
+            f"shard {s.number}/{s.of} appears more than once" for s, seen in shards.items() if s and seen > 1
+        ]
         if doubled:
-            warnings.append(f"{doubled} attempts are doubled across the runs; only the first of each counts")
+            warnings.append(f"{doubled} attempts appear in more than one run; only the first of each counts")
     return ModelResults(
         model=model,
         label=f"{model} ({runs[0].path})" if apart else model,
@@ -227,7 +229,11 @@ def _progress(attempt: Attempt) -> int:
 def _shard_gaps(runs: list[SavedRun]) -> list[str]:
     shards = [run.manifest.shard for run in runs if run.manifest.shard]
     splits = {(shard.of, shard.selection) for shard in shards}
-    gaps = ["the shards are from other settings: they split different selections"] if len(splits) > 1 else []
+    gaps = (
+        ["the shards do not belong to one run: they split different selections of evals"]
+        if len(splits) > 1
+        else []
+    )
     for of, selection in sorted(splits):
         present = {shard.number for shard in shards if (shard.of, shard.selection) == (of, selection)}
         gaps += [f"shard {number}/{of} is missing" for number in range(1, of + 1) if number not in present]

@@ -49,7 +49,7 @@ class Metrics:
     latency_ratio: float | None
     solve_rate: float | None
     median_duration_s: float | None
-    # Giving up early makes a ratio look good, so these cover passed attempts alone.
+    # Giving up early makes a ratio look good, so these cover passed attempts only.
     passed_step_ratio: float | None
     passed_tool_call_ratio: float | None
     passed_read_ratio: float | None

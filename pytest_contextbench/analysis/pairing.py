@@ -48,10 +48,10 @@ def pair(compared: Sequence[ModelResults]) -> Pairing:
     ]
     warnings = list(setup_warnings(compared))
     if reworded := len(common) - len(shared):
-        warnings.append(f"cases left out because the question or its key differs: {reworded}")
+        warnings.append(f"cases left out because the question or its expected answer differs: {reworded}")
     if len(every := set().union(*sides)) > len(common):
         warnings.append(
-            f"the cases differ: only the {len(common)} of {len(every)} that each scored are paired"
+            f"the cases differ: only the {len(common)} of {len(every)} that every side scored are compared"
         )
     paired = tuple({key: side[key] for key in shared} for side in sides)
     if len(rules := ideal_rules(attempt for side in paired for attempt in flatten(side))) > 1:
@@ -66,9 +66,9 @@ def setup_warnings(compared: Sequence[ModelResults]) -> Iterator[str]:
     for name in edited_suites(compared):
         yield f"the content of suite {name} differs: a question, the corpus or the rubric"
     if len(judges := dict.fromkeys(results.conditions.judge for results in compared)) > 1:
-        yield f"the judges differ ({', '.join(judges)}); `contextbench regrade` gives them the same"
+        yield f"the judges differ ({', '.join(judges)}); `contextbench regrade` can grade both with one judge"
     elif any(each.conditions.judge_variant != compared[0].conditions.judge_variant for each in compared):
-        yield "the judges differ in model or arguments; `contextbench regrade` gives them the same"
+        yield "the judges differ in model or arguments; `contextbench regrade` can grade both with one judge"
 
 
 def task_changed(attempts: Iterable[Attempt]) -> bool:

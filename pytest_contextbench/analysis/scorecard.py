@@ -26,7 +26,7 @@ from pytest_contextbench.records.trajectory import Usage
 
 SELF_CHECK_LABEL = "self-check, not a model's score"
 UNEXPLAINED = "unexplained"
-NO_CAUSE = "No known slip accounts for this answer."
+NO_CAUSE = "No known kind of mistake explains this answer."
 
 BREAKDOWNS: Mapping[str, Callable[[Attempt], str | None]] = MappingProxyType(
     {
@@ -227,7 +227,7 @@ def _notes(scored: Sequence[Attempt], spend: Spend) -> Iterator[str]:
         and spend.paid_usd is not None
         and (extra := spend.paid_usd - spend.total.cost_usd) >= 0.005
     ):
-        yield f"${spend.paid_usd:,.2f} was paid in all, ${extra:,.2f} of it for attempts cut off or run again"
+        yield f"${spend.paid_usd:,.2f} was paid in total, ${extra:,.2f} of it for attempts cut off or run again"
     if spend.reused_calls:
         calls = "1 call was" if spend.reused_calls == 1 else f"{spend.reused_calls:,} calls were"
         known = spend.reused_usd is not None and spend.paid_usd is not None

@@ -145,7 +145,9 @@ class BaselineComparison:
         margin = f"{self._margin * 100:g} points"
         if (verdict := self.verdict) != "undecided":
             return f"{found}, " + (
-                "which is more than chance" if verdict == "worse" else f"which rules out a drop of {margin}"
+                "a drop too large to be chance"
+                if verdict == "worse"
+                else f"which rules out a drop of {margin}"
             )
         return f"{found}, which neither shows a drop nor rules out one of {margin}; {self._what_would_settle}"
 
@@ -158,9 +160,9 @@ class BaselineComparison:
     def _what_would_settle(self) -> str:
         test = self.evidence.test
         if self.evidence.errors or self.seen < len(self.order):
-            return "run what is errored or missing first"
+            return "rerun the errored or missing attempts first"
         if self.evidence.base_errors:
-            return "run what is errored in the baseline first"
+            return "rerun the baseline's errored attempts first"
         if not self._enough_paired:
             return (
                 f"{self._unpaired} more are skipped, reworded or unfinished in the baseline, "
@@ -168,4 +170,4 @@ class BaselineComparison:
             )
         if not (needed := [n for bet in (test.worse, test.not_worse) if (n := bet.values_needed())]):
             return "more trials in both runs, or a wider margin, may settle it"
-        return f"about {min(needed)} more like these, in both runs, would settle it"
+        return f"about {min(needed)} more cases like these, in both runs, would settle it"

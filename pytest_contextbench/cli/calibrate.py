@@ -23,7 +23,7 @@ def command(
         list[Path], typer.Argument(metavar="RUN...", help="Run directories, or folders of them.")
     ],
     subset: Annotated[
-        int | None, typer.Option(metavar="N", help="Keep N tasks that stand for all of them.")
+        int | None, typer.Option(metavar="N", help="Pick a representative subset of N tasks.")
     ] = None,
     suite: Annotated[
         str | None, typer.Option(metavar="NAME", help="The suite to calibrate, if the runs hold several.")

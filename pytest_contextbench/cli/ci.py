@@ -85,7 +85,7 @@ def _gather() -> None:
     if found:
         _append("GITHUB_OUTPUT", f"runs={len(found)}")
     if missing := [job["title"] for job in jobs if job["name"] not in found]:
-        text = f"{len(missing)} of {len(jobs)} jobs left no run directory, and are in no figure:\n"
+        text = f"{len(missing)} of {len(jobs)} jobs left no run directory, so the report leaves them out:\n"
         text += "".join(f"  {title}\n" for title in missing) + 'See their logs, then "Re-run failed jobs".'
         _summarise_text("Results are missing", text)
         typer.echo(text, err=True)

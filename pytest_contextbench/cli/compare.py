@@ -19,12 +19,14 @@ _REGRESSION, _TOO_LITTLE = 1, 2
 
 def command(
     base: Annotated[Path, typer.Argument(help="The run to compare against, or a folder of its shards.")],
-    new: Annotated[Path, typer.Argument(help="The run to judge. It may be BASE again, with another model.")],
+    new: Annotated[
+        Path, typer.Argument(help="The run to compare with BASE. It may be BASE again, with another model.")
+    ],
     base_model: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Which of BASE's models or variants.")
+        str | None, typer.Option(metavar="NAME", help="The model or variant to use from BASE.")
     ] = None,
     new_model: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Which of NEW's models or variants.")
+        str | None, typer.Option(metavar="NAME", help="The model or variant to use from NEW.")
     ] = None,
     fail_on_regression: Annotated[
         bool,
@@ -43,7 +45,7 @@ def command(
 ) -> None:
     """Compare two runs case by case, on correctness and efficiency."""
     if max_drop is not None and not 0 <= max_drop < 1:
-        raise UserError(f"--max-drop is a share below 1, such as 0.05 for 5 points, not {max_drop:g}")
+        raise UserError(f"--max-drop is a fraction below 1, such as 0.05 for 5 points, not {max_drop:g}")
     before, after = _Side(base), _Side(new)
     if base.resolve() == new.resolve() and len(before.models) > 1 and not (base_model and new_model):
         raise UserError(f"{before}; choose two with --base-model and --new-model")
@@ -62,7 +64,7 @@ def command(
     for path, models in ((new, absent), (base, added)):
         if models:
             typer.echo(
-                "\n".join(field("Warning", f"not compared, as {path} lacks them: {', '.join(models)}"))
+                "\n".join(field("Warning", f"not compared because {path} lacks them: {', '.join(models)}"))
             )
     regressed, unknown = False, False
     if fail_on_regression:

@@ -10,7 +10,7 @@ from typer.core import TyperGroup
 _SECTIONS = {
     "Everyday": ("init", "fetch", "report", "compare", "show", "history"),
     "Making evals": ("import trace", "import dataset", "generate", "calibrate"),
-    "Checking judges and keys": ("regrade", "check-judge", "audit"),
+    "Checking judges and answer keys": ("regrade", "check-judge", "audit"),
     "LangSmith and Harbor": ("upload", "import harbor", "export atif", "harbor"),
 }
 

@@ -19,9 +19,9 @@ def command(
         ".contextbench"
     ),
     model: Annotated[str | None, typer.Option(metavar="NAME", help="Only this model or variant.")] = None,
-    whole: Annotated[bool, typer.Option("--all", help="Name every case, not the first ten.")] = False,
+    whole: Annotated[bool, typer.Option("--all", help="List every case, not only the first ten.")] = False,
 ) -> None:
-    """List runs over time, the cases that flipped, and the evals to prune."""
+    """List runs over time, the cases whose result changed, and evals you could remove."""
     runs = []
     for manifest in (found for depth in range(3) for found in sorted(folder.glob("*/" * depth + MANIFEST))):
         try:

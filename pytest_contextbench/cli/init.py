@@ -32,10 +32,10 @@ _FETCH = """\
 
 def command(
     bare: Annotated[
-        bool, typer.Option("--bare", help="Write a sample suite in place of the shipped evals.")
+        bool, typer.Option("--bare", help="Write a sample suite instead of the built-in evals.")
     ] = False,
 ) -> None:
-    """Write the shipped evals and a GitHub Actions workflow. Nothing is overwritten."""
+    """Add the built-in evals and a GitHub Actions workflow to your project. Nothing is overwritten."""
     root = Path.cwd()
     source = install_source(metadata.distribution("pytest-contextbench").read_text("direct_url.json"), root)
     files = _files_in(_SCAFFOLD / "sample", "tests/evals/sample") if bare else _shipped_evals()
@@ -72,7 +72,7 @@ def _shipped_evals() -> dict[str, str]:
     # A wheel holds a copy of the folder, and an editable install has the checkout.
     places = (_SCAFFOLD / "evals", Path(__file__).parents[2] / "tests" / "evals")
     if (folder := next(filter(Path.is_dir, places), None)) is None:
-        raise UserError("this installation lacks the shipped evals; install it again, or give --bare")
+        raise UserError("this installation lacks the built-in evals; install it again, or give --bare")
     files = _files_in(folder, "tests/evals")
     sources = {
         tomllib.loads(text).get("source", "builtin")

@@ -15,9 +15,7 @@ JudgeOption = Annotated[str, typer.Option(help="provider:name, a variant's name,
 VariantsOption = Annotated[
     Path | None, typer.Option(help="The file that defines variants (default: pytest's eval_variants).")
 ]
-PriceOption = Annotated[
-    list[str] | None, typer.Option(help="MODEL=INPUT,OUTPUT in USD for a million tokens.")
-]
+PriceOption = Annotated[list[str] | None, typer.Option(help="MODEL=INPUT,OUTPUT in USD per million tokens.")]
 
 
 def variant_named(judge: str, file: Path | None) -> NamedModel | None:

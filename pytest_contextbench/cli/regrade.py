@@ -26,7 +26,7 @@ def command(
     judge: JudgeOption,
     output: Annotated[Path, typer.Option(help="The directory of the new run.")],
     resume: Annotated[
-        bool, typer.Option("--resume", help="Carry on a regrade into the same directory.")
+        bool, typer.Option("--resume", help="Resume an interrupted regrade into the same directory.")
     ] = False,
     price: PriceOption = None,
     variants: VariantsOption = None,

@@ -32,25 +32,28 @@ def command(
         list[Path], typer.Argument(metavar="RUN...", help="Run directories, or folders of them.")
     ],
     form: Annotated[
-        Format | None, typer.Option("--format", help="By default as --output ends, or else text.")
+        Format | None, typer.Option("--format", help="Default: from the extension of --output, or else text.")
     ] = None,
     output: Annotated[Path | None, typer.Option(help="Write here instead of to standard output.")] = None,
     min_correctness: Annotated[
         float | None,
         typer.Option(
             metavar="X",
-            help="The bar, from 0 to 1, that a model must clear to be chosen. "
-            "By default: shown to be within --margin of the best.",
+            help="The correctness, from 0 to 1, that a model needs to be chosen. "
+            "By default it must be shown to be within --margin of the best model.",
         ),
     ] = None,
     margin: Annotated[
-        float, typer.Option(metavar="X", help="The correctness, from 0 to 1, that a saving may cost.")
+        float,
+        typer.Option(
+            metavar="X", help="How much correctness, from 0 to 1, to give up for a cheaper or faster model."
+        ),
     ] = DEFAULT_MARGIN,
 ) -> None:
     """Merge runs and shards, and report on them."""
     for flag, share, example in (("--min-correctness", min_correctness, 0.8), ("--margin", margin, 0.05)):
         if share is not None and not 0 <= share <= 1:
-            raise UserError(f"{flag} is a share from 0 to 1, such as {example}, not {share:g}")
+            raise UserError(f"{flag} is a fraction from 0 to 1, such as {example}, not {share:g}")
     target = output and _target(output)
     form = form or _format_of(output)
     merged = merge(find_runs(runs))

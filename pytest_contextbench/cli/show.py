@@ -27,7 +27,7 @@ def command(
     model: Annotated[str | None, typer.Option(metavar="NAME", help="Only this model or variant.")] = None,
     trial: Annotated[int | None, typer.Option(metavar="N", help="Only this trial, from 1.")] = None,
 ) -> None:
-    """Print an attempt whole: its prompts, steps, tool results and verdict."""
+    """Print an attempt in full: its prompts, steps, tool results and verdict."""
     runs = find_runs([run])
     for warning in (warning for each in runs for warning in each.warnings):
         typer.echo(one_line(f"warning: {warning}", 2000), err=True)
@@ -49,7 +49,7 @@ def command(
         elif attempts:
             blocks.append(attempt_list(attempts))
     if len(found) > 1:
-        advice = "name a case to see one whole" if case is None else "--model and --trial choose among them"
+        advice = "name a case to see it in full" if case is None else "--model and --trial choose among them"
         blocks.append(f"{len(found)} attempts; {advice}.")
     # Bytes, so that a terminal's encoding cannot refuse what a model wrote.
     typer.echo("\n".join(blocks).rstrip().encode())
@@ -76,7 +76,7 @@ def _at_case(found: _Found, case: str) -> _Found:
     matched = exact or [(run, a) for run, a in found if case.lower() in full(a).lower()]
     names = list(dict.fromkeys(full(attempt) for _, attempt in matched or found))
     if not matched:
-        raise UserError(f"no saved attempt is at {case}; the cases are {listing(names)}")
+        raise UserError(f"no saved attempt matches {case}; the cases are {listing(names)}")
     if len(names) > 1:
         raise UserError(f"{case} matches {len(names)} cases; name one of {listing(names)}")
     return matched

@@ -27,7 +27,7 @@ def command(
     runs: Annotated[list[Path], typer.Argument(help="Run directories, or folders that hold them.")],
     env_file: EnvFile = None,
 ) -> None:
-    """Send saved runs to LangSmith. No agent runs, and twice is the same as once."""
+    """Send saved runs to LangSmith. No agent runs, and repeating it adds no duplicates."""
     found = find_runs(runs)
     if not account.api_key():
         raise UserError("set LANGSMITH_API_KEY to upload a run, or give --env-file")
@@ -61,4 +61,4 @@ def _wait_while_progressing(sender: Sender) -> None:
         if time.monotonic() - since > (_RATE_LIMIT_TIMEOUT_S if limited else _TIMEOUT_S):
             return
         if sys.stderr.isatty():
-            typer.echo(f"{left} of {sender.total} attempts to go", err=True)
+            typer.echo(f"{left} of {sender.total} attempts left to send", err=True)

@@ -45,9 +45,9 @@ def forecast_lines(
             line += f", none of them in {listing(unseen)}"
         lines.append(line)
     if unknown and (forecasts or pilot):
-        lines.append(f"no forecast for {', '.join(unknown)}: there is no scored attempt to go by")
+        lines.append(f"no forecast for {', '.join(unknown)}: there is no scored attempt to base one on")
     if len(forecasts) > 1 and not unknown:
-        lines.append(f"forecast in all: {_figures(total(forecasts))}")
+        lines.append(f"total forecast: {_figures(total(forecasts))}")
     if forecasts:
         lines += _caveats(config, total(forecasts).usd, coordinator.progress().spent_usd)
     return lines

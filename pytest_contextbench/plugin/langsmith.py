@@ -28,9 +28,8 @@ def add_langsmith(controller: Controller) -> None:
             raise UserError("tracing is on, but LANGSMITH_API_KEY is not set")
         upload = _Upload(controller)
     except Exception as error:  # The client refuses its settings in many ways; none may stop the evals.
-        note = (
-            f"Nothing was sent to LangSmith ({Redactor().text(str(error))}); `contextbench upload` can later"
-        )
+        cause = Redactor().text(str(error))
+        note = f"Nothing was sent to LangSmith ({cause}); `contextbench upload` can send the run later"
         controller.finishers.append(lambda: [note])
     else:
         controller.coordinator.listeners.append(upload.add)

@@ -36,52 +36,86 @@ class _Option(NamedTuple):
 
 _OPTIONS = (
     _Option(
-        "--model", "SPEC", "provider:name, a variant, or the free self-checks reference and idle", repeat=True
+        "--model",
+        "SPEC",
+        "model to evaluate: provider:name, a variant, or a free self-check (reference, idle)",
+        repeat=True,
     ),
     _Option("--eval-variants", "FILE", "a TOML file of named variants that --model can select", ini="string"),
     _Option("--eval-category", "NAME", "run only this category", repeat=True),
     _Option("--eval-category-exclude", "NAME", "leave out this category", repeat=True),
     _Option("--eval-tier", "NAME", "run only this tier: baseline or hillclimb", repeat=True),
-    _Option("--eval-subset", "FILE", "run only the tasks of a calibration file, or of langchain-30"),
-    _Option("--eval-shard", "I/N", "run the Ith of N even parts, counting from 1"),
-    _Option("--eval-trials", "K", "attempts at each eval (default 1)", ini="int"),
-    _Option("--eval-concurrency", "N", "attempts in flight in each process (default 8)", ini="int"),
+    _Option(
+        "--eval-subset",
+        "FILE",
+        "run only the tasks in a calibration file, or the built-in subset langchain-30",
+    ),
+    _Option("--eval-shard", "I/N", "split the evals into N shards and run shard I, counting from 1"),
+    _Option("--eval-trials", "K", "attempts per eval (default 1)", ini="int"),
+    _Option("--eval-concurrency", "N", "concurrent attempts per process (default 8)", ini="int"),
     _Option(
         "--eval-judge",
         "MODEL",
-        "a model, a variant or rules (default: JUDGE_MODELS, else gpt-5.6-luna)",
+        "what grades answers: a model, a variant, or rules for no model (default: JUDGE_MODELS, else gpt-5.6-luna)",
         ini="string",
     ),
     _Option(
         "--eval-judge-errors",
         "error|zero",
-        "what a failed judge call counts as (default error)",
+        "count a failed judge call as an error or as a score of zero (default error)",
         ini="string",
     ),
-    _Option("--eval-agent", "MODULE:FACTORY", "your own agent, built from model and backend", ini="string"),
+    _Option(
+        "--eval-agent",
+        "MODULE:FACTORY",
+        "a function that builds your own agent from a model and a backend",
+        ini="string",
+    ),
     _Option("--eval-tools", "files|shell", "the agent's tools (default files)", ini="string"),
     _Option("--eval-sandbox", "MODULE:FACTORY", "your own sandbox for --eval-tools shell", ini="string"),
-    _Option("--eval-max-steps", "N", "model calls allowed in an attempt (default 100)", ini="int"),
-    _Option("--eval-timeout", "SECONDS", "time allowed for an attempt (default 1800)", ini="float"),
+    _Option("--eval-max-steps", "N", "maximum model calls per attempt (default 100)", ini="int"),
+    _Option("--eval-timeout", "SECONDS", "time limit per attempt (default 1800)", ini="float"),
     _Option("--eval-budget", "USD", "stop the run when it has cost this much", ini="float"),
     _Option(
-        "--eval-price", "MODEL=IN,OUT[,READ[,WRITE]]", "USD for a million tokens", repeat=True, ini="linelist"
+        "--eval-price",
+        "MODEL=IN,OUT[,READ[,WRITE]]",
+        "a model's price in USD per million tokens: input, output, cache read, cache write",
+        repeat=True,
+        ini="linelist",
     ),
     _Option("--eval-model-kwargs", "JSON", "keyword arguments for the model", ini="string"),
     _Option("--openai-reasoning-effort", "EFFORT", "reasoning effort for openai: models"),
     _Option("--openrouter-provider", "NAMES", "comma-separated providers allowed for openrouter: models"),
     _Option("--openrouter-allow-fallbacks", None, "let OpenRouter go beyond --openrouter-provider"),
     _Option("--eval-run", "DIR", "the run directory (default: a new one in .contextbench/)"),
-    _Option("--eval-resume", None, "run only what is missing or errored in --eval-run, or in the latest run"),
     _Option(
-        "--eval-reuse", "RUN", "answer a request from RUN where the same case and trial made the same one"
+        "--eval-resume", None, "run only the missing or errored attempts of --eval-run, or of the latest run"
     ),
-    _Option("--eval-baseline", "RUN", "give a verdict against RUN; wrong answers fail the run only if worse"),
-    _Option("--eval-stop-early", None, "stop once the verdict is known, or drop models that are far behind"),
-    _Option("--eval-margin", "X", "the drop in correctness that matters (default 0.1)", ini="float"),
+    _Option(
+        "--eval-reuse", "RUN", "reuse RUN's model replies for identical requests in the same case and trial"
+    ),
+    _Option(
+        "--eval-baseline", "RUN", "compare with RUN; wrong answers fail the run only if it is worse than RUN"
+    ),
+    _Option(
+        "--eval-stop-early",
+        None,
+        "stop once the comparison with the baseline is decided, or drop models that are far behind",
+    ),
+    _Option(
+        "--eval-margin",
+        "X",
+        "the smallest drop in correctness that matters, from 0 to 1 (default 0.1)",
+        ini="float",
+    ),
     _Option("--eval-estimate", None, "run a few attempts, forecast the cost and time of the rest, and stop"),
-    _Option("--eval-experiment", "NAME", "runs with one name share a LangSmith experiment for each model"),
-    _Option("--eval-min-correctness", "X", "wrong answers fail the run only below X (0 to 1)", ini="float"),
+    _Option("--eval-experiment", "NAME", "runs with the same name share one LangSmith experiment per model"),
+    _Option(
+        "--eval-min-correctness",
+        "X",
+        "wrong answers fail the run only if correctness is below X (0 to 1)",
+        ini="float",
+    ),
     _Option(
         "--evals-report-file", "PATH", "write the JSON report here; with several models, include {model}"
     ),
@@ -90,7 +124,7 @@ _OPTIONS = (
 SELECTING = ("category", "category_exclude", "tier", "subset", "shard")
 _GROUP = (
     "contextbench",
-    "Deep Agent evals (if a conftest claims a flag, write --contextbench-model and so on)",
+    "Deep Agent evals (if your conftest defines the same flag, use --contextbench-model and so on)",
 )
 
 

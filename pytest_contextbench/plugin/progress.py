@@ -18,7 +18,7 @@ _ON_NEXT_LINE = "\x1bD\x1b[A\x1b7\x1b[B\r{}\x1b[K\x1b8"
 
 
 def status_line(progress: Progress, seconds: float) -> str:
-    parts = [f"{progress.done}/{progress.planned} done", f"{progress.in_flight} in flight"]
+    parts = [f"{progress.done}/{progress.planned} done", f"{progress.in_flight} running"]
     if progress.scored:
         parts.append(f"{progress.passed}/{progress.scored} correct")
     spent = f"${progress.spent_usd:.2f}"

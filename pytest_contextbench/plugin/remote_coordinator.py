@@ -43,7 +43,7 @@ class RemoteCoordinator:
         try:
             reply = self._line.submit(exchange).result()
         except (EOFError, OSError):
-            raise RunStoppedError("the controller has gone") from None
+            raise RunStoppedError("the connection to the main pytest process was lost") from None
         if "error" in reply:
             raise UserError(reply["error"])
         return reply["value"]

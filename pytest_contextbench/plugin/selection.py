@@ -73,7 +73,7 @@ def _selects_nothing(category: str, present: set[str]) -> str:
     else:
         why = f"the paths given hold {'only ' + ', '.join(sorted(present)) if present else 'no evals'}"
         if category in CATEGORIES:
-            why += "; `contextbench init` writes the shipped evals"
+            why += "; `contextbench init` writes the built-in evals"
     return inert(f"--eval-category {category} selects nothing: {why}")
 
 

@@ -88,7 +88,7 @@ class Summary:
                     write_whole(path, json.dumps(report, indent=2) + "\n")
                 except OSError as error:
                     self._problems.append(
-                        f"cannot write {path}: {error.strerror}; `contextbench report` can later"
+                        f"cannot write {path}: {error.strerror}; `contextbench report` can write it later"
                     )
         self._check_verdicts()
         session.exitstatus = self._exit_status(session)
@@ -116,9 +116,8 @@ class Summary:
             status = pytest.ExitCode.OK
         errors = sum(attempt.status == "error" for attempt in selected)
         if errors and self._forgives:
-            whatever = "whatever the score" if self._bar is None else "at any bar"
             self._problems.append(
-                f"{counted(errors, 'attempt')} ended in an error, which fails the run {whatever}"
+                f"{counted(errors, 'attempt')} ended in an error, which fails the run whatever the score"
             )
         return pytest.ExitCode.TESTS_FAILED if self._problems or errors else status
 
@@ -182,7 +181,7 @@ class Summary:
             write(f"The run stopped: {inert(coordinator.stop_reason)}", red=True)
         elif progress.done < progress.planned:
             for name, reason in coordinator.stopped_variants.items():
-                write(inert(f"{name} was stopped, and the others went on: {reason}"), red=True)
+                write(inert(f"{name} was stopped, and the other models continued: {reason}"), red=True)
         for attempt in {attempt.key: attempt for attempt in coordinator.unsaved}.values():
             answer = one_line(attempt.answer or "", 200)
             write(f"NOT SAVED: {inert(attempt.test_name)} {attempt.status}: {answer}", red=True)
@@ -191,7 +190,7 @@ class Summary:
         flags = f"--eval-run={shlex.quote(path)} --eval-resume"
         if any(results.unfinished or measure(results.attempts).errors for results in self._merged):
             instead = " in place of --eval-estimate" * self._pilot
-            write(f"To run what is missing or errored, repeat the command with {flags}{instead}")
+            write(f"To run the missing or errored attempts, repeat the command with {flags}{instead}")
         if any(results.stopped_early for results in self._merged):
             write(f"To run every case, repeat the command with {flags} in place of --eval-stop-early")
 

@@ -15,7 +15,7 @@ _ONE_PRICE_FOR_ALL_TIERS = ("anthropic", "groq")
 
 @dataclass(frozen=True)
 class _Price:
-    """USD for a million tokens."""
+    """USD per million tokens."""
 
     input: float
     output: float
@@ -110,6 +110,6 @@ def _parse(text: str) -> tuple[str, _Price]:
     if not model.strip() or len(rates) not in (2, 3, 4) or not all(isfinite(r) and r >= 0 for r in rates):
         raise UserError(
             f"cannot read the price {text!r}; write MODEL=INPUT,OUTPUT[,CACHE_READ[,CACHE_WRITE]] "
-            "in USD for a million tokens, such as ollama:qwen3=0.25,2.00"
+            "in USD per million tokens, such as ollama:qwen3=0.25,2.00"
         )
     return model.strip(), _Price(*[*rates, rates[0], rates[0]][:4])

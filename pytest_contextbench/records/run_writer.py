@@ -61,7 +61,10 @@ class RunWriter:
             run = read_run(self.path)
             saved = without_misnamed_keys(run.manifest, run.attempts, manifest.planned)
             if differences := _without_unused_sources(saved, run.attempts.values()).differences(manifest):
-                raise UserError(f"cannot resume {self.path} (saved against now): {'; '.join(differences)}")
+                raise UserError(
+                    f"cannot resume {self.path} because something changed "
+                    f"(saved value against current): {'; '.join(differences)}"
+                )
             run = SavedRun(self.path, saved.extended_by(manifest), run.attempts, run.warnings)
         # Given up when the disk fills, so that the attempts then in flight can still be saved.
         # Random bytes, because a compressing file system would set nothing aside for zeros.

@@ -47,7 +47,7 @@ def read_records(path: Path) -> tuple[Manifest, list[Attempt], list[str]]:
             records.append(Attempt.model_validate_json(line))
         except ValidationError:
             if line.strip():
-                warnings.append(f"{path / ATTEMPTS}:{number} is torn or damaged, and was left out")
+                warnings.append(f"{path / ATTEMPTS}:{number} is incomplete or damaged, and was left out")
     return *migrate(manifest, records), warnings
 
 

@@ -100,7 +100,7 @@ def _cases(paired: Paired) -> Iterator[str]:
     if found.smallest_detectable:
         smallest = f"{found.smallest_detectable * 100:.0f} points"
         yield from field(
-            "Power", f"the smallest difference that this much data reliably detects is about {smallest}"
+            "Power", f"this many cases can reliably detect a difference of about {smallest} or more"
         )
 
 

@@ -79,7 +79,7 @@ def _news(before: Point | None, point: Point, names: _Names) -> Iterator[str]:
         if keys:
             yield from field(title, names.listed([names.of(key) for key in keys]))
     if point.changed:
-        yield from field("Note", f"not like for like with the run before: {'; '.join(point.changed)}")
+        yield from field("Note", f"not directly comparable with the previous run: {'; '.join(point.changed)}")
     if point.metrics.errors:
         yield from field("Warning", f"the score leaves out {counted(point.metrics.errors, 'error')}")
     for warning in point.results.warnings[:_MOST_ROWS]:
@@ -89,14 +89,15 @@ def _news(before: Point | None, point: Point, names: _Names) -> Iterator[str]:
 def _pruning(records: Sequence[CaseRecord], names: _Names) -> Iterator[str]:
     if not records:
         yield from paragraph(
-            f"Advice on pruning takes {MIN_RESULTS} results (runs or models) with one suite and judge."
+            f"Advice on which evals to remove needs {MIN_RESULTS} results (runs or models) "
+            "with the same suite and judge."
         )
         return
-    yield f"Pruning ({counted(len(records), 'eval')} with {MIN_RESULTS} or more results)"
+    yield f"Evals you could remove ({counted(len(records), 'eval')} with {MIN_RESULTS} or more results)"
     groups = {
         "Always pass": [r for r in records if r.outcomes.share == 1],
-        "Always fail (check the key first)": [r for r in records if r.outcomes.share == 0],
-        "Flip with one model": sorted(
+        "Always fail (check the expected answer first)": [r for r in records if r.outcomes.share == 0],
+        "Flaky (one model both passes and fails)": sorted(
             (r for r in records if r.flips), key=lambda r: abs(r.outcomes.share - 0.5)
         ),
     }
@@ -106,12 +107,12 @@ def _pruning(records: Sequence[CaseRecord], names: _Names) -> Iterator[str]:
         yield from paragraph(listed, "    ")
     dear = poor_value(records)
     if unknown := sum(record.cost_usd is None for record in records):
-        yield from paragraph(f"Of unknown cost: {unknown}", "  ")
+        yield from paragraph(f"Cost unknown: {unknown}", "  ")
     if unknown < len(records):
-        yield from paragraph(f"Cost most and separate least: {len(dear) or 'none'}", "  ")
+        yield from paragraph(f"Expensive, and do little to tell models apart: {len(dear) or 'none'}", "  ")
     rows = [
         (f"  {names.of(r.key)}", dollars(r.cost_usd), percent(r.outcomes.share), points(r.separation))
         for r in (dear if names.whole else dear[:_MOST_ROWS])
     ]
     if rows:
-        yield from table([("", "cost an attempt", "passed", "separation (points)"), *rows])
+        yield from table([("", "cost per attempt", "passed", "separation (points)"), *rows])

@@ -18,8 +18,8 @@ _EXAMPLES = 8
 def check_text(answers: Sequence[LabelledAnswer], paid: Usage) -> str:
     rows = [["", "misjudged", "rate (95% interval)"]]
     for title, is_right in (
-        ("False passes, of wrong answers", False),
-        ("False fails, of right answers", True),
+        ("Wrong answers passed", False),
+        ("Right answers failed", True),
     ):
         group = [answer for answer in answers if answer.is_right == is_right]
         rows.append(_row(title, error_rate(group)))

@@ -19,6 +19,10 @@ RATIO_LEGEND = (
     "counts characters of tool results. Solve rate is ideal steps per second, and 0 for a failure."
 )
 LEGEND = f"Correctness excludes errors. {RATIO_LEGEND} Cost per attempt excludes the judge."
+DOMINATED_LEGEND = (
+    "Dominated means that another model is at least as good on correctness, cost, latency and solve rate, "
+    "and better on one."
+)
 _MOST_WARNINGS = 30
 
 
@@ -43,9 +47,11 @@ class Leaderboard:
     def standing(self, card: Scorecard) -> str:
         if (candidate := self.candidate(card)) is None:
             return "not ranked"
-        unranked = "not shown to be within the margin" if candidate.undecided else "below the bar"
+        unranked = (
+            "undecided: too few cases to tell" if candidate.undecided else "ruled out: not correct enough"
+        )
         places = {None: unranked, 1: "the choice"}
-        place = places.get(candidate.rank, f"clears the bar, ranked {candidate.rank}")
+        place = places.get(candidate.rank, f"correct enough, ranked {candidate.rank}")
         # The row covers every attempt, so its figures may not be those that the choice rests on.
         shared, overall = candidate.metrics, card.overall
         if (shared.scored, shared.correctness) == (overall.scored, overall.correctness):
@@ -58,6 +64,11 @@ class Leaderboard:
         if not self.choice or not self.choice.candidates:
             return ""
         return f"{self.choice.reason} ({counted(self.choice.cases, 'shared case')})."
+
+    @property
+    def dominated_legend(self) -> str:
+        candidates = self.choice.candidates if self.choice else ()
+        return DOMINATED_LEGEND if any(each.dominated_by for each in candidates) else ""
 
     def groups(self, breakdown: str) -> list[str]:
         return sorted({name for card in self.cards for name in card.breakdowns[breakdown]})
@@ -112,12 +123,12 @@ def facts(card: Scorecard) -> Iterator[tuple[str, str]]:
     if card.macro and len(card.breakdowns["category"].keys() - {UNIT_TESTS}) > 1:
         yield "Mean of categories", with_interval(card.macro)
     if card.confirmed:
-        yield "Confirmed keys alone", correctness(card.confirmed)
+        yield "Confirmed keys only", correctness(card.confirmed)
     if trials := card.trials:
         for name, estimates in (("pass@", trials.pass_at_k), ("pass^", trials.pass_all_k)):
             found = estimates[trials.count]
             yield f"{name}{trials.count}", f"{with_interval(found)} on {counted(found.cases, 'case')}"
-        yield "Flip between trials", counted(len(trials.flipping), "case")
+        yield "Flaky between trials", counted(len(trials.flipping), "case")
     shares = ", ".join(f"{name} {dollars(u.cost_usd)}" for name, u in spend.parts.items() if u.cost_usd != 0)
     yield "Total cost", dollars(spend.total.cost_usd) + (f" ({shares})" if shares else "")
     tokens = spend.total.reported()

@@ -78,12 +78,12 @@ def _board(board: Leaderboard) -> Iterator[str]:
         if choice.pick:
             yield f"**Choice: {_code(choice.pick.results.label)}.** {reason}."
         elif choice.candidates:
-            yield f"**No model clears the bar.** {reason}."
+            yield f"**No model is correct enough.** {reason}."
         else:
             yield "**The models cannot be ranked.**"
         if choice.caveat:
             yield f"Note: {_prose(choice.caveat)}."
-    headings = ["Model", "Correct (95% interval)", "Passed", "Errors", "Cost an attempt", "Median latency"]
+    headings = ["Model", "Correct (95% interval)", "Passed", "Errors", "Cost per attempt", "Median latency"]
     headings += ["Step ratio", "Tool call ratio", "Read ratio", "Latency ratio", "Solve rate"]
     rows = [_leaderboard_row(board, card) for card in board.cards]
     yield _table([*headings, "Standing"] if choice else headings, rows)
@@ -92,6 +92,7 @@ def _board(board: Leaderboard) -> Iterator[str]:
         for each in (choice.candidates if choice else ())
         if each.dominated_by
     )
+    yield board.dominated_legend
 
 
 def _leaderboard_row(board: Leaderboard, card: Scorecard) -> list[str]:

@@ -20,7 +20,12 @@ from pytest_contextbench.reports.figures import (
     span,
     with_interval,
 )
-from pytest_contextbench.reports.leaderboards import RATIO_LEGEND, correctness, status_counts
+from pytest_contextbench.reports.leaderboards import (
+    DOMINATED_LEGEND,
+    RATIO_LEGEND,
+    correctness,
+    status_counts,
+)
 from pytest_contextbench.reports.terminal import field, listing, paragraph, table
 
 _HEADINGS = (
@@ -28,7 +33,7 @@ _HEADINGS = (
     ("", "passed", "errors", "correct", "interval", "ratio", "ratio", "ratio", "ratio", "rate"),
 )
 _CHOICE_HEADINGS = (
-    ("", "", "", "95%", "cost an", "median", "solve"),
+    ("", "", "", "95%", "cost per", "median", "solve"),
     ("", "rank", "correct", "interval", "attempt", "latency", "rate"),
 )
 _TOKENS = (
@@ -112,11 +117,11 @@ def _rows(card: Scorecard) -> Iterator[Sequence[str]]:
     overall = card.overall
     yield _row("all", overall)
     if overall.failed and overall.passed_step_ratio is not None:
-        yield ("  passed attempts alone", "", "", "", "", *map(ratio, overall.passed_ratios))
+        yield ("  passed attempts only", "", "", "", "", *map(ratio, overall.passed_ratios))
     if card.capability.scored and UNIT_TESTS in card.breakdowns["category"]:
         yield _row(f"  capability (no {UNIT_TESTS})", card.capability)
     if card.confirmed and card.confirmed.scored:
-        yield _row("  confirmed keys alone", card.confirmed)
+        yield _row("  confirmed keys only", card.confirmed)
     for name, groups in card.breakdowns.items():
         # Where each group is one case, its row would only repeat that case's verdict.
         if any(metrics.cases > 1 for metrics in groups.values()) and not _uniform(card, name):
@@ -145,7 +150,7 @@ def _trials(trials: TrialStats) -> Iterator[str]:
         line += f"; the last two cover the {cases} of {mean.cases} cases with {k} scored trials"
     yield from field("Trials", line)
     if flips := [f"{key.case_id} ({case.passes}/{case.trials})" for key, case in trials.flipping.items()]:
-        yield from field("Flipping", listing(flips))
+        yield from field("Flaky", listing(flips))
 
 
 def _spend(spend: Spend) -> Iterator[str]:
@@ -166,7 +171,7 @@ def _choice(choice: Choice) -> Iterator[str]:
     if not choice.candidates:
         yield from paragraph(f"Choice (toolset {choice.toolset}): the models cannot be ranked")
     else:
-        pick = choice.pick.results.label if choice.pick else "no model clears the bar"
+        pick = choice.pick.results.label if choice.pick else "no model is correct enough"
         yield from paragraph(
             f"Choice (toolset {choice.toolset}, {counted(choice.cases, 'shared case')}): {pick}"
         )
@@ -177,6 +182,8 @@ def _choice(choice: Choice) -> Iterator[str]:
     for each in choice.candidates:
         if each.dominated_by:
             yield from paragraph(f"{each.results.label} is dominated by {', '.join(each.dominated_by)}", "  ")
+    if any(each.dominated_by for each in choice.candidates):
+        yield from paragraph(DOMINATED_LEGEND, "  ")
     if choice.caveat:
         yield from field("Note", choice.caveat)
     for warning in choice.warnings:
@@ -187,7 +194,7 @@ def _candidate(candidate: Candidate) -> Sequence[str]:
     metrics = candidate.metrics
     return (
         candidate.results.label,
-        str(candidate.rank or ("undecided" if candidate.undecided else "below bar")),
+        str(candidate.rank or ("undecided" if candidate.undecided else "ruled out")),
         percent(metrics.correctness),
         span(metrics.correctness_interval),
         dollars(metrics.cost_per_attempt_usd),

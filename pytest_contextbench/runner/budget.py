@@ -38,7 +38,9 @@ class Budget:
         if self.limit_usd is None:
             return None
         if usd is None:
-            return f"a call to {charge.called} had no price or no token count, so the budget cannot be kept"
+            return (
+                f"a call to {charge.called} had no price or no token count, so the budget cannot be enforced"
+            )
         return f"the budget of ${self.limit_usd:g} is spent" if self.spent_usd >= self.limit_usd else None
 
     def observe(self, result: Attempt) -> None:

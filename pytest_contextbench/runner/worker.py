@@ -156,8 +156,8 @@ class Worker:
     def _check_price(self, spec: str) -> None:
         if not self._prices.knows(spec) and self.settings.budget_usd is not None:
             raise UserError(
-                f"--eval-budget cannot be kept, as {spec} has no known price; "
-                f"give one with --eval-price {spec}=INPUT,OUTPUT (USD for a million tokens)"
+                f"--eval-budget cannot be enforced because {spec} has no known price; "
+                f"give one with --eval-price {spec}=INPUT,OUTPUT (USD per million tokens)"
             )
 
     def _load(self, variant: Variant) -> None:

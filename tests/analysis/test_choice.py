@@ -31,7 +31,7 @@ def test_a_cheaper_model_is_chosen_once_it_is_shown_to_be_within_the_margin():
     assert ranks(choice) == [("close", 1), ("best", 2), ("weak", None), ("poor", None)]
     assert (choice.cases, choice.warnings) == (50, ())
     assert choice.reason == "It scored 2.0 points below best, at a fifth of the cost"
-    assert choice.caveat == "close may truly be up to 9 points below best"
+    assert choice.caveat == "close could really be up to 9 points below best"
 
 
 def test_too_little_data_leaves_the_most_correct_and_the_cases_asked_for_do_settle_it():
@@ -46,7 +46,7 @@ def test_too_little_data_leaves_the_most_correct_and_the_cases_asked_for_do_sett
     assert few.candidates[1].undecided
     assert few.reason == "It is the most correct, 5.0 points above cheap"
     assert few.caveat == (
-        "cheap has a fifth of the cost but may be up to 20 points less correct; "
+        "cheap runs at a fifth of the cost but may be up to 20 points less correct; "
         "if the scores hold, about 85 more cases would show that cheap is within 10 points"
     )
     assert (on(80).pick.label, on(100).pick.label) == ("best", "cheap")
@@ -65,7 +65,8 @@ def test_a_tie_on_few_cases_goes_to_the_cheaper_and_is_not_called_equal():
 
     assert (choice.pick.label, choice.reason) == ("cheap", "It scored the same as dear, at half the cost")
     assert (
-        "dear may truly be up to 23 points more correct; if the scores hold, about 20 more" in choice.caveat
+        "dear could really be up to 23 points more correct; if the scores hold, about 20 more"
+        in choice.caveat
     )
 
 
@@ -143,8 +144,8 @@ def test_errors_on_the_hard_cases_do_not_make_a_model_the_best():
 
     assert (choice.cases, [c.metrics.correctness for c in choice.candidates]) == (30, [1, 1])
     assert choice.warnings == (
-        "flaky has attempts that are left out (errors: 20)",
-        "the cases differ: only the 30 of 50 that each scored are paired",
+        "flaky has attempts with no score, which are left out (errors: 20)",
+        "the cases differ: only the 30 of 50 that every side scored are compared",
     )
 
 

@@ -58,9 +58,9 @@ def test_only_cases_with_a_score_in_both_are_paired():
     )
     assert [[key.case_id[-1] for key in keys] for keys in (paired.won, paired.lost)] == [["1"], ["0", "3"]]
     assert comparison.warnings == (
-        "the cases differ: only the 4 of 8 that each scored are paired",
-        "base has attempts that are left out (errors: 1)",
-        "new has attempts that are left out (errors: 1, judge errors scored as zero: 1)",
+        "the cases differ: only the 4 of 8 that every side scored are compared",
+        "base has attempts with no score, which are left out (errors: 1)",
+        "new has attempts with no score, which are left out (errors: 1, judge errors scored as zero: 1)",
     )
 
 
@@ -81,7 +81,7 @@ def test_in_an_edited_suite_only_unchanged_questions_are_paired():
 
     assert comparison.paired.difference.tied == comparison.paired.base.cases == 2
     assert "suite lockers differs" in comparison.warnings[0]
-    assert comparison.warnings[1].endswith("the question or its key differs: 2")
+    assert comparison.warnings[1].endswith("the question or its expected answer differs: 2")
 
 
 def test_unit_tests_do_not_dilute_a_difference():

@@ -32,8 +32,8 @@ def test_a_doubled_shard_is_named_and_counts_once():
 
     assert measure(merged.attempts) == measure(ALL)
     assert merged.warnings == (
-        "shard 1/3 is doubled",
-        "5 attempts are doubled across the runs; only the first of each counts",
+        "shard 1/3 appears more than once",
+        "5 attempts appear in more than one run; only the first of each counts",
     )
 
 
@@ -41,7 +41,7 @@ def test_shards_of_different_selections_are_not_taken_for_one_run():
     (merged,) = merge([run_of(ALL[:4], shard=(1, 2, "easy")), run_of(ALL[4:], shard=(2, 2, "hard"))])
 
     assert not merged.complete
-    assert "from other settings" in merged.warnings[0]
+    assert "different selections" in merged.warnings[0]
 
 
 @pytest.mark.parametrize(

@@ -61,7 +61,7 @@ def test_each_version_of_a_prompt_is_a_result_of_its_own():
     assert [each.label for each in merged] == [f"{MODEL} (v{n})" for n in range(6)]
     assert [sum(a.status == "passed" for a in each.attempts) for each in merged] == [0, 1, 2, 3, 4, 5]
     assert merged[0].warnings[0] == (
-        "v1 is from other settings and is reported apart (the agent sent different system prompts)"
+        "v1 used different settings and is reported separately (the agent sent different system prompts)"
     )
 
 
@@ -93,7 +93,7 @@ def test_a_timestamp_in_each_attempt_and_a_shard_run_again_leave_one_result():
     runs = [save_prompted(n, work, stamped(day), shard=(i, 2)) for day, (n, work, i) in enumerate(shards, 1)]
 
     assert [each.warnings for each in merge(runs[:2])] == [()]
-    assert [each.warnings[0] for each in merge(runs)] == ["shard 1/2 is doubled"]
+    assert [each.warnings[0] for each in merge(runs)] == ["shard 1/2 appears more than once"]
 
 
 def test_a_whole_run_with_another_date_is_shown_but_calibrates_as_more_trials():

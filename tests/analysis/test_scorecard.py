@@ -139,7 +139,7 @@ def test_money_spent_on_attempts_that_were_not_kept_is_named(tmp_path):
         return scorecard(merge([run])[0])
 
     assert card((model, 0.101), ("another model", 9.0)).notes == ()
-    assert card((model, 2.5), (model, 0.101)).notes[0].startswith("$2.60 was paid in all, $2.50 of it")
+    assert card((model, 2.5), (model, 0.101)).notes[0].startswith("$2.60 was paid in total, $2.50 of it")
 
 
 def test_shards_of_one_experiment_give_one_link(tmp_path):

@@ -33,10 +33,10 @@ def test_a_lenient_judge_is_found_out(project, provider):
     result.stdout.fnmatch_lines(
         [
             "Judge gpt-4o, on 21 answers to 3 questions",
-            "*False passes, of wrong answers*9 of 15*60.0% (*-*%)",
+            "*Wrong answers passed*9 of 15*60.0% (*-*%)",
             "*a hedge*3 of 3*100.0%*",
             "*another key*0 of 3*",
-            "*False fails, of right answers*0 of 6*0.0% (0-*%)",
+            "*Right answers failed*0 of 6*0.0% (0-*%)",
             "False pass: cb-lockers-? [[]a hedge]",
             "Grading cost $0.0*",
         ]

@@ -46,7 +46,7 @@ def test_a_regression_in_a_folder_of_shards_fails_the_command(project):
             "    steps * 6.00 * 9.00 * +50.0% * higher",
             "  Cases:    new won 0, lost 8 and tied 12",
             "  Lost:     cb-lockers-12, *",
-            "  Power:    the smallest difference * is about * points",
+            "  Power:    this many cases can reliably detect a difference of about * points or more",
             "Correctness: new is worse (-40.0 points, p = 0.008).",
         ]
     )
@@ -62,7 +62,7 @@ def test_a_regression_in_a_folder_of_shards_fails_the_command(project):
         (
             "P" * 12 + "E" * 8,
             2,
-            "too little to judge: only 12 of 20 cases have a verdict in both, and 90% must.",
+            "too little to judge: only 12 of 20 cases were scored in both runs, and 90% are needed.",
         ),
         ("E" * 20, 2, "too little to judge: only 0 of 20 cases"),
         ("F" * 12 + "E" * 8, 1, "new is worse (-100.0 points, p < 0.001), though only 12 of 20"),
@@ -143,8 +143,8 @@ def test_a_folder_of_runs_under_different_settings_is_refused(tmp_path, both):
         ("P" * 10, "P" * 7 + "FFF", 0.3, 0, "100.0% to 70.0% is within the 30 points allowed."),
         (GOOD, POOR, 0.5, 0, "is within the 50 points allowed."),
         ("PPF", "PPP", 0, 0, "is within the 0 points allowed."),
-        (GOOD, "P" * 12 + "E" * 8, 0.1, 2, "and 90% must."),
-        ("SS", "SS", 0.1, 2, "no case has a verdict in both."),
+        (GOOD, "P" * 12 + "E" * 8, 0.1, 2, "and 90% are needed."),
+        ("SS", "SS", 0.1, 2, "no case was scored in both runs."),
     ],
 )
 def test_max_drop_goes_by_the_measured_value(tmp_path, gate, base, new, most, code, ending):
@@ -157,7 +157,7 @@ def test_max_drop_goes_by_the_measured_value(tmp_path, gate, base, new, most, co
 
 @pytest.mark.parametrize("most", [5, 1, -0.1, float("nan")])
 def test_a_max_drop_that_nothing_could_exceed_is_refused(gate, both, most):
-    with pytest.raises(UserError, match="--max-drop is a share"):
+    with pytest.raises(UserError, match="--max-drop is a fraction"):
         gate(both, both, max_drop=most)
 
 
@@ -168,4 +168,4 @@ def test_a_shard_that_both_sides_lack_does_not_pass_the_gate(tmp_path, gate, opt
     code, text = gate(*runs, **options)
 
     assert code == 2
-    assert "too little to judge: both lack a shard" in text
+    assert "too little to judge: both runs are missing a shard" in text

@@ -34,8 +34,8 @@ def test_every_format_shows_the_warnings(report, tmp_path, form):
     assert code == 0
     for warning in (
         "shard 3/3 is missing",
-        "shard 1/3 is doubled",
-        "is from other settings",
+        "shard 1/3 appears more than once",
+        "used different settings",
         "1 of 4 planned attempts are unfinished",
         "1 of 4 attempts ended in an error",
     ):
@@ -105,4 +105,4 @@ def test_a_mistake_is_named_and_loses_nothing(report, tmp_path, args, message):
 def test_the_bar_can_be_set(report, tmp_path, form):
     save_run(tmp_path / "run", attempts("PPPF") + attempts("PPFF", model="other"))
     assert re.search(f"Choice.*{MODEL}", report("run", "--format", form, "--min-correctness=0.7")[1])
-    assert "o model clears the bar" in report("run", "--format", form, "--min-correctness=0.9")[1]
+    assert "o model is correct enough" in report("run", "--format", form, "--min-correctness=0.9")[1]

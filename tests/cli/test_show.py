@@ -65,7 +65,7 @@ def test_choosing_attempts(tmp_path, show):
     assert "Result:   ungraded" in show(run, "LOCKERS-2", trial=2)
     with pytest.raises(UserError, match="matches 2 cases; name one of lockers/cb-lockers-1, lockers/cb-"):
         show(run, "ers-1")
-    with pytest.raises(UserError, match="no saved attempt is at nope; the cases are lockers/cb-lockers-0"):
+    with pytest.raises(UserError, match="no saved attempt matches nope; the cases are lockers/cb-lockers-0"):
         show(run, "nope")
     with pytest.raises(UserError, match="--trial: there is no 2, only 1"):
         show(run, "cb-lockers-9", trial=2)

@@ -257,7 +257,7 @@ def test_other_settings_under_one_name_are_kept_apart(langsmith, tmp_path):
     first = upload(save(tmp_path / "a", [attempt()], experiment="nightly"))
     second = upload(save(tmp_path / "b", [attempt()], experiment="nightly", judge="another"))
 
-    assert ("kept apart" in first, "kept apart" in second) == (False, True)
+    assert ("separate experiment" in first, "separate experiment" in second) == (False, True)
     assert len({root["session_id"] for root in langsmith.roots}) == 2
 
 

@@ -17,7 +17,7 @@ def test_time_left_goes_by_this_sessions_pace_and_an_unknown_spend_is_not_zero()
         Progress(**counts, spent_usd=0, unpriced_calls=3),
     )
 
-    assert status_line(priced, 30) == "60/100 done, 8 in flight, 40/58 correct, spend $12.50, 0:02:00 left"
+    assert status_line(priced, 30) == "60/100 done, 8 running, 40/58 correct, spend $12.50, 0:02:00 left"
     assert "spend unknown" in status_line(unpriced, 30)
 
 
@@ -36,4 +36,4 @@ def test_a_terminal_shows_progress_while_attempts_run(project, provider, monkeyp
                 shown += chunk
     os.close(screen)
 
-    assert b"1/2 done, 1 in flight, 1/1 correct, spend $0.00" in shown
+    assert b"1/2 done, 1 running, 1/1 correct, spend $0.00" in shown

@@ -104,7 +104,7 @@ def test_a_format_1_run_compares_with_a_new_one():
     assert (
         "Commit:   unknown against aaaaaaaaaaaa\n  Changed:  system prompt\n\n    @@\n    +Be brief." in text
     )
-    assert "Note:     tools are not compared, as base recorded no tool definitions" in text
+    assert "Note:     tools are not compared because base recorded no tool definitions" in text
     assert "concurrency" not in text
 
 

@@ -24,7 +24,7 @@ def test_boards_keep_toolsets_and_self_checks_apart_and_unknown_costs_off_the_ch
     files, shell, checks = page.locator(".board").all()
     assert texts(files, ".verdict h3") == [f"Choice: {MODEL}"]
     assert texts(files, ".score b") == ["100.0%", "50.0%", "0.0%"]
-    assert texts(files, "[data-label='Cost each']") == ["$0.1000", "unknown", "$0.0500"]
+    assert texts(files, "[data-label='Cost per attempt']") == ["$0.1000", "unknown", "$0.0500"]
     dots = [(dot.get_attribute("cx"), dot.get_attribute("cy")) for dot in files.locator(".dot circle").all()]
     assert dots == [("50.00%", "100.00%"), ("100.00%", "0.00%")]
     assert "the cost is unknown: local" in files.inner_text()

@@ -118,10 +118,10 @@ LONG = "x" * 5000
 @pytest.mark.parametrize(
     ("one", "other", "told"),
     [
-        ([step("a", "b"), step("c")], [step("b", "a"), step("d")], "part at step 2. The calls differ."),
-        ([step(f"{LONG}1{LONG}")], [step(f"{LONG}2{LONG}")], "part at step 1. The calls differ."),
+        ([step("a", "b"), step("c")], [step("b", "a"), step("d")], "diverge at step 2. The calls differ."),
+        ([step(f"{LONG}1{LONG}")], [step(f"{LONG}2{LONG}")], "diverge at step 1. The calls differ."),
         ([step("a"), step("b")], [step("a"), Step(text="Done.")], "step 2. One replies"),
-        ([step("a")], [step("a"), step("b")], "step 2. Only one of them goes on."),
+        ([step("a")], [step("a"), step("b")], "step 2. Only one of them continues."),
         ([step("a")], [step("a", result="none")], "step 1. The same calls got different results."),
         ([step("a", steps=[step("b")])], [step("a", steps=[step("c")])], "step 1. Their subagents"),
         ([step("a")], [step("a")], "Both made the same calls."),

@@ -26,7 +26,7 @@ def test_models_are_ranked_within_a_toolset_and_self_checks_stand_apart():
     assert f"**Choice: `{MODEL}`.**" in files
     assert re.findall(r"^\| `(.+?)` \| (\S+) .* \| (\S+) \| 14.0 s .* \| (.+) \|$", files, re.MULTILINE) == [
         (MODEL, "100.0%", "$0.1000", "the choice"),
-        ("weak", "0.0%", "unknown", "below the bar"),
+        ("weak", "0.0%", "unknown", "ruled out: not correct enough"),
     ]
     assert shell.startswith("Result (toolset `shell`)")
     assert "| `other` | 50.0% (9-91%) | 1/2 |" in shell
@@ -75,5 +75,8 @@ def test_a_standing_gives_the_figures_that_it_rests_on_where_the_row_has_others(
 
     text = report_markdown(merged, 0.9)
 
-    assert re.search(r"92.9% .* below the bar; on the shared cases 75.0% \(30-95%\), cost \$0.1000 \|", text)
+    assert re.search(
+        r"92.9% .* ruled out: not correct enough; on the shared cases 75.0% \(30-95%\), cost \$0.1000 \|",
+        text,
+    )
     assert "| the choice |" in text

@@ -24,13 +24,13 @@ openai:large: 80.0% correct (95% interval 38-96%)
   4 passed, 1 failed, 1 error; mean score 0.800; median latency 14.0 s
   judge gpt-judge, toolset files, suite lockers, category retrieval
 
-                                                         95%   step  tool call  latency  solve
-                           passed  errors  correct  interval  ratio      ratio    ratio   rate
-  all                         4/5       1    80.0%    38-96%   1.50       1.25     1.75   0.23
-    passed attempts alone                                      1.50       1.25     1.75
+                                                        95%   step  tool call  latency  solve
+                          passed  errors  correct  interval  ratio      ratio    ratio   rate
+  all                        4/5       1    80.0%    38-96%   1.50       1.25     1.75   0.23
+    passed attempts only                                      1.50       1.25     1.75
   question type
-    lookup                    3/3       0   100.0%   44-100%   1.50       1.25     1.75   0.29
-    negation                  1/2       1    50.0%     9-91%   1.50       1.25     1.75   0.14
+    lookup                   3/3       0   100.0%   44-100%   1.50       1.25     1.75   0.29
+    negation                 1/2       1    50.0%     9-91%   1.50       1.25     1.75   0.14
 
   Errors:   1 provider
   Cost:     $0.5050 (agent $0.5000, judge $0.0050)
@@ -55,10 +55,10 @@ def test_categories_trials_and_confirmed_keys_get_their_figures():
         text,
         "all 9/12 *",
         "capability (no unit_tests) 7/10 0 70.0% *",
-        "confirmed keys alone 7/8 0 87.5% *",
+        "confirmed keys only 7/8 0 87.5% *",
         "Average: 70.0% (*) over attempts (micro), 43.8% (*) over categories (macro)",
         "Trials: mean 75.0% (*), pass@2 83.3% (*), pass^2 66.7% (*)",
-        "Flipping: cb-lockers-3 (1/2)",
+        "Flaky: cb-lockers-3 (1/2)",
         "Note: the ideals of 2 of 12 scored attempts are estimated*",
     )
 
@@ -118,9 +118,9 @@ def test_several_models_end_in_a_choice():
         "It is the most correct, 5.0 points above openai:small.",
         "openai:large 1 100.0% *",
         "openai:small undecided 95.0% 76-99% $0.0100 14.0 s 0.27",
-        "openai:old below bar 50.0% *",
+        "openai:old ruled out 50.0% *",
         "openai:old is dominated by openai:large, openai:small",
-        "Note: openai:small has a tenth of the cost but may be*",
+        "Note: openai:small runs at a tenth of the cost but may be*",
     )
 
 

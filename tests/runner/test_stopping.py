@@ -40,20 +40,20 @@ def against(base, new, *, early=True, margin=0.1, **options):
         ("P" * 60, "P" * 60, "not_worse", 33, "rules out a drop of 10 points"),
         ("P" * 60, "F" * 60, "worse", 6, "0.0% correct against 100.0%"),
         ("F" * 60, "P" * 60, "not_worse", 5, "100.0% correct against 0.0%"),
-        ("P" * 20, "P" * 20, "undecided", 20, "about 13 more like these"),
+        ("P" * 20, "P" * 20, "undecided", 20, "about 13 more cases like these"),
         # Only the last look, which is that of `contextbench compare`, can see this one.
-        ("FPPPP" * 4 + "P" * 20, "PFPPP" * 4 + "FP" * 10, "worse", 40, "more than chance"),
+        ("FPPPP" * 4 + "P" * 20, "PFPPP" * 4 + "FP" * 10, "worse", 40, "too large to be chance"),
         # An error or a zeroed judge error can neither convict an agent nor clear it.
-        ("P" * 60, "E" * 60, "undecided", 60, "run what is errored"),
+        ("P" * 60, "E" * 60, "undecided", 60, "rerun the errored"),
         ("P" * 60, "Z" * 60, "undecided", 60, "at most 100.0% correct"),
-        ("P" * 60, "PPPPE" * 12, "undecided", 60, "run what is errored"),
+        ("P" * 60, "PPPPE" * 12, "undecided", 60, "rerun the errored"),
         ("P" * 60, "PPPPS" * 12, "undecided", 48, "12 more are skipped"),
         ("PPPPU" * 12, "PPPPF" * 12, "undecided", 48, "90% must be paired"),
-        ("PPPPE" * 12, "PPPPF" * 12, "undecided", 60, "run what is errored in the baseline"),
+        ("PPPPE" * 12, "PPPPF" * 12, "undecided", 60, "rerun the baseline's errored"),
         # The baseline's errors may hide wrong answers. Without them it would seem to pass everything.
         ("PPE" * 20, "FPP" * 20, "undecided", 60, "66.7% correct against at least 66.7%"),
         ("PPPPS" * 12, "PPPPF" * 12, "not_worse", 33, "rules out"),
-        ("PPPPE" * 12, "F" * 60, "worse", 7, "more than chance"),
+        ("PPPPE" * 12, "F" * 60, "worse", 7, "too large to be chance"),
         ("PP", "SS", "undecided", 0, "no case has a result in both runs"),
     ],
 )
@@ -125,7 +125,8 @@ def test_a_baseline_that_stopped_early_is_used_as_far_as_it_goes():
     rule = against(base, "P" * 60)
     assert (rule.verdicts()[MODEL].name, rule.verdicts()[MODEL].cases) == ("undecided", 20)
     assert (
-        "the baseline: stopped early, as it was decided; its score rests on 20 of 60 cases" in rule.warnings
+        "the baseline: stopped early because it was decided; its score is based on 20 of 60 cases"
+        in rule.warnings
     )
 
 

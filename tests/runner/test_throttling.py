@@ -133,5 +133,5 @@ def test_a_broken_model_stops_only_itself(project, provider):
     result = project.evaluate("--model=openai:typo", "--eval-concurrency=2")
 
     result.assert_outcomes(passed=6, errors=1, skipped=5)
-    result.stdout.fnmatch_lines(["openai:typo was stopped, and the others went on: *No such model*"])
+    result.stdout.fnmatch_lines(["openai:typo was stopped, and the other models continued: *No such model*"])
     assert result.ret == pytest.ExitCode.INTERRUPTED

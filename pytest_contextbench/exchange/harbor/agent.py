@@ -43,7 +43,7 @@ class Options(AgentOptions):  # type: ignore[misc]
     agent: str | None = Field(None, description="MODULE:FACTORY of your own agent, as for --eval-agent.")
     model_kwargs: dict[str, Any] = Field(default_factory=dict, description="The model's arguments, as JSON.")
     variants: Path | None = Field(None, description="A variants file, whose names --model can select.")
-    price: str | list[str] = Field([], description="MODEL=INPUT,OUTPUT in USD for a million tokens.")
+    price: str | list[str] = Field([], description="MODEL=INPUT,OUTPUT in USD per million tokens.")
     max_steps: int = Field(500, gt=0, description="Model calls for one task, with those of subagents.")
 
 

@@ -91,7 +91,9 @@ class Sender:
         for model, link in sorted(links.experiments.items()):
             lines.append(f"LangSmith experiment {link.name}: {link.url}")
             if model in renamed:
-                lines.append("  It is kept apart: the experiment of the name you gave has other settings.")
+                lines.append(
+                    "  This is a separate experiment, because the one with the name you gave has different settings."
+                )
             if suffix := suffixes.get(model):
                 lines.append(
                     "  Its ideals were measured by different rules. So that they are not averaged together, "

@@ -396,7 +396,7 @@ def test_a_task_that_changed_between_jobs_is_not_compared_or_calibrated(tmp_path
         gather([old, new])
     comparison = compare(*merge([old]), *merge([new]))
     assert comparison.paired.base.cases == 1
-    assert "the question or its key differs: 1" in comparison.warnings[0]
+    assert "the question or its expected answer differs: 1" in comparison.warnings[0]
 
 
 def test_the_command_writes_a_run_that_uploads_and_overwrites_nothing(project, langsmith):

@@ -65,7 +65,7 @@ function questionView(detail) {
 
 function expectedView({ expected, rubric }) {
   if (!expected) return null;
-  const keys = expected.length ? expected.map(quoted) : [muted("There is no key: the rubric alone grades it.")];
+  const keys = expected.length ? expected.map(quoted) : [muted("There is no expected answer; it is graded by the rubric only.")];
   const criteria = expected.length ? folded("Its own rubric", rubric) : quoted(rubric);
   return part(expected.length > 1 ? "Expected, any one of" : "Expected", ...keys, criteria);
 }
@@ -84,7 +84,7 @@ function chainView([head, ...hops]) {
 function causeView(detail) {
   const { status, cause } = detail.row;
   const why = { failed: `Cause: ${words(cause)}`, error: `Error, not a wrong answer: ${words(cause)}` }[status];
-  const unexplained = cause === "unexplained" && "No known slip accounts for this answer.";
+  const unexplained = cause === "unexplained" && "No known kind of mistake explains this answer.";
   return part(
     why ?? "Note",
     text(detail.cause || unexplained),
@@ -112,7 +112,7 @@ function aboutView({ row, url }) {
 const purposeView = (detail) => part("What it tests", text(detail.description));
 
 const verdictViews = (detail) => [
-  part("The key is disputed", text(detail.key)),
+  part("The expected answer is disputed", text(detail.key)),
   causeView(detail),
   part(`Rationale of the judge${detail.judge ? ` (${detail.judge})` : ""}`, text(detail.rationale)),
   part("Files at the end", quoted(detail.turns.at(-1)?.files)),

@@ -26,7 +26,7 @@ function siblingsView(row, beside) {
 
 // Why two steps are not the same, or null. What a model says beside its calls varies too much to count.
 function difference(one, other) {
-  if (!one || !other) return "Only one of them goes on.";
+  if (!one || !other) return "Only one of them continues.";
   if (one.asked !== other.asked) return one.asked && other.asked ? "The calls differ." : "One replies, and the other calls a tool.";
   if (one.delegated !== other.delegated) return "Their subagents made different calls.";
   return one.got === other.got ? null : "The same calls got different results.";
@@ -40,14 +40,14 @@ function alignedView(details) {
   let parting = null;
   const add = (views, reason, place) => {
     if (reason && !parting) {
-      parting = element("p", "parting", `The trajectories part at ${place}. ${reason}`);
+      parting = element("p", "parting", `The trajectories diverge at ${place}. ${reason}`);
       lines.push(parting);
     }
     const cells = views.map((view, side) => element("div", "", view && nameView(details[side].row), view));
     lines.push(element("div", parting ? "line" : "line same", ...cells));
   };
   for (const [count, turns] of inPairs(details[0].turns, details[1].turns).entries()) {
-    const reason = turns.includes(undefined) ? "Only one of them goes on." : turns[0].given !== turns[1].given && "They were sent different messages.";
+    const reason = turns.includes(undefined) ? "Only one of them continues." : turns[0].given !== turns[1].given && "They were sent different messages.";
     // A changed template would otherwise hide where the work itself parts.
     const opening = count === 0 && reason;
     if (opening) lines.push(muted("Their first prompts differ."));
@@ -73,7 +73,7 @@ function setupView(details) {
   const own = details.map(({ row, system }, side) => {
     const theirs = new Set(details[1 - side].system.split("\n"));
     const lines = system.split("\n").filter((line) => !theirs.has(line)).join("\n");
-    return element("div", "", nameView(row), quoted(lines) || muted("No line of its own."));
+    return element("div", "", nameView(row), quoted(lines) || muted("No lines that the other lacks."));
   });
   return [part("The system prompts differ, in these lines", columns("line", own)), tools];
 }
