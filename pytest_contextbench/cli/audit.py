@@ -85,15 +85,20 @@ def _described(audit: Audit, case: Case) -> list[str]:
     if finding.status == "confirmed":
         ruled_out = "; ".join(map(_reading, audit.ruled_out(plan, case.ground_truth)))
         return (
-            [f"{case.id}: confirmed. Set aside, as nobody would fit: {ruled_out}.", ""] if ruled_out else []
+            [
+                f"{case.id}: confirmed. These readings are ignored because nobody matches them: {ruled_out}.",
+                "",
+            ]
+            if ruled_out
+            else []
         )
     lines = [f"{case.id}: {finding.status}. The key is {one_line(case.ground_truth, 200)}."]
     lines += [f"  Cause: {CAUSES[cause]}." for cause in finding.causes if finding.status == "ambiguous"]
     outcomes = audit.readings(plan, case.ground_truth)
     for outcome in outcomes[:_READINGS_SHOWN]:
-        lines.append(f"  {one_line(outcome.answer or NOBODY, 200)}: {_reading(outcome)}")
+        lines.append(f"  The answer is {one_line(outcome.answer or NOBODY, 200)} with {_reading(outcome)}.")
     if len(outcomes) > _READINGS_SHOWN:
-        lines.append(f"  and {len(outcomes) - _READINGS_SHOWN} more answers, which --json lists")
+        lines.append(f"  Use --json to see {len(outcomes) - _READINGS_SHOWN} more answers.")
     if shown := _evidence(audit, case):
         lines += ["  Evidence:", *(f"    {line}" for line in shown)]
     return [*lines, ""]

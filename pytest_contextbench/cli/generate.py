@@ -15,18 +15,18 @@ from pytest_contextbench.tasks.corpus.generation.writing import check_empty, wri
 
 def command(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
-    seed: Annotated[int, typer.Option(help="The same seed and versions give the same bytes.")] = 0,
+    seed: Annotated[int, typer.Option(help="The same seed and package versions give the same files.")] = 0,
     people: Annotated[int, typer.Option(help="How many people the corpus describes.")] = 500,
     questions: Annotated[int, typer.Option(help="How many questions, spread over eight types.")] = 100,
     hops: Annotated[
         int, typer.Option(help="The longest chain from person to person. Raise it for harder questions.")
     ] = DEFAULT_HOPS,
 ) -> None:
-    """Write a new corpus and questions with proven keys. No model is used."""
+    """Generate a corpus and questions with checked answers. No model is used."""
     recipe = Recipe(seed=seed, people=people, questions=questions, hops=hops)
     check_empty(folder)
     from pytest_contextbench.tasks.corpus.generation.suite import generate  # Faker is slow to load.
 
     write_suite(folder, generate(recipe))
-    typer.echo(inert(f"Wrote the suite {recipe.name} to {folder}. Check it, with no API key:"))
+    typer.echo(inert(f"Wrote the suite {recipe.name} to {folder}. To check it without an API key, run:"))
     typer.echo(inert(f"  pytest {shlex.quote(str(folder))} --model reference"))

@@ -20,11 +20,11 @@ from pytest_contextbench.tasks.corpus.tables import People, Tables, comparable
 
 NOBODY = "nobody"
 CAUSES = {
-    "anchor": "several people match the anchor",
-    "values": "someone has several values of what is shared",
-    "several": "someone has several records, and the question does not say which one counts, or their sum",
+    "anchor": "several people match the record that the question starts from",
+    "values": "someone has several values of the field to match on",
+    "several": "someone has several records, and the question does not say whether to use one or their sum",
     "tie": "the question does not break a tie",
-    "many": "several people fit",
+    "many": "several people match and the key names only some",
 }
 _AMOUNT = re.compile(r"(?<![\w.])(-?)[$€£]?(\d+(?:,\d{3})*(?:\.\d+)?)")
 _LONGEST_NAME = 6
@@ -142,7 +142,7 @@ class Audit:
         causes = tuple(cause for cause in CAUSES if cause in found)
         listed = _shortened("; ".join(answers))
         if any(partly):
-            note = f"The corpus supports {listed}, as {' and '.join(CAUSES[cause] for cause in causes)}."
+            note = f"The corpus supports {listed}, because {' and '.join(CAUSES[cause] for cause in causes)}."
             return Finding(status="ambiguous", answers=answers, causes=causes, note=note)
         note = f"No reading of the question gives the key. The corpus supports {listed}."
         return Finding(status="wrong", answers=answers, causes=causes, note=note)

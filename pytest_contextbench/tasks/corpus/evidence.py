@@ -20,11 +20,11 @@ def evidence(plan: Plan, outcome: Outcome, tables: Tables, keyed: People) -> lis
     for hop in all_hops(outcome.trace):
         written = {key: "..." if _is_chain(value) else value for key, value in operation_json(hop.op).items()}
         who = tables.names(hop.people, most=_MAX_NAMES)
-        text.append(f"{json.dumps(written, ensure_ascii=False)} leaves {who}")
+        text.append(f"{json.dumps(written, ensure_ascii=False)} gives {who}")
         watched = (keyed | outcome.people) & (hop.people | hop.candidates)
         text += _first_lines(_hop_lines(hop, tables, watched))
     for measure in plan.total:
-        text.append(f"{measure} is taken from")
+        text.append(f"{measure} comes from these lines:")
         records = tables[measure.table].owned(outcome.people)
         text += _first_lines(_line(tables, measure.table, record, measure.field) for record in records)
     return text

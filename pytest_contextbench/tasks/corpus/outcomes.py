@@ -71,6 +71,6 @@ class Outcome:
     def assumptions(self) -> tuple[Assumption, ...]:
         made = [assumption for hop in all_hops(self.trace) for assumption in hop.assumptions]
         if self.reduction != "highest":
-            how = "added up" if self.reduction == "summed" else f"as the {self.reduction}"
-            made.append(Assumption("several", f"a person's several records taken {how}"))
+            how = "sum" if self.reduction == "summed" else self.reduction
+            made.append(Assumption("several", f"the {how} of each person's records"))
         return tuple(dict.fromkeys(made))

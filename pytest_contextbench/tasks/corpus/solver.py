@@ -168,7 +168,7 @@ class _Solver:
         yield Hop(op, frozenset[str]().union(*map(index.__getitem__, values)), people, values, (), every)
         for value in values:
             yield Hop(
-                op, index[value], people, (value,), (), (Assumption("values", f"{field} {value} alone"),)
+                op, index[value], people, (value,), (), (Assumption("values", f"only the {field} {value}"),)
             )
 
     def _kept(self, op: plans.Keep, people: People) -> People:
@@ -193,7 +193,7 @@ class _Solver:
             assumptions = tuple(
                 Assumption(
                     "tie",
-                    f"a tie of {len(tied)} settled for {abbreviated([self.tables.name(p) for p in pick])}",
+                    f"a tie of {len(tied)} won by {abbreviated([self.tables.name(p) for p in pick])}",
                     default=list(pick) == tied[:places],
                 )
                 for pick, (tied, places) in zip(picks, ties, strict=True)

@@ -107,9 +107,12 @@ def test_the_command_lists_readings_and_evidence(project):
     path = write_suite(project.path, hamlet(), questions)
     text = project.cli("audit", path.name).stdout.str()
     assert "town: 2 confirmed, 1 ambiguous, 1 wrong, 1 unplanned" in text
-    assert "narrow: confirmed. Set aside, as nobody would fit: state Ohio alone." in text
+    assert (
+        "narrow: confirmed. These readings are ignored because nobody matches them: only the state Ohio."
+        in text
+    )
     assert "sound" not in text
-    assert "Cy Fenn: state Ohio alone" in text
+    assert "The answer is Cy Fenn with only the state Ohio." in text
     assert "credit_cards.txt:2: expire: 01/27 (Ada Quill)" in text
     assert "credit_cards.txt:6: expire: 12/25 (Bo Marsh)" in text
     assert "\x1b" not in text

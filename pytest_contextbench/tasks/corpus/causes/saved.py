@@ -14,7 +14,9 @@ from pytest_contextbench.suites.loading import find_suite
 from pytest_contextbench.tasks.corpus.causes.diagnosis import diagnose
 from pytest_contextbench.tasks.explaining import explained
 
-_NO_SUITE = "Its suite is not in this folder as it was in the run, so only the closing message was checked."
+_NO_SUITE = (
+    "The run's suite is missing from this folder or has changed, so only the closing message was checked."
+)
 
 
 class SavedCauses:

@@ -86,7 +86,7 @@ def _when_read(file: str, log: AccessLog) -> str:
     if not steps:
         return "never read"
     listed = ", ".join(steps[:_MAX_STEPS]) + (", ..." if len(steps) > _MAX_STEPS else "")
-    return f"{'read' if certain else 'within reach'} in step{'s' * (len(steps) > 1)} {listed}"
+    return f"{'read' if certain else 'possibly read'} in step{'s' * (len(steps) > 1)} {listed}"
 
 
 def _columns(rows: Sequence[tuple[str, str]]) -> list[str]:

@@ -90,7 +90,7 @@ def describe(needed: Iterator[RequiredLine], log: AccessLog) -> str | None:
         if not truncated[line.file] or line.number in shown[line.file] or line.marker.strip() in printed:
             continue
         if access := next((access for access in truncated[line.file] if _hid(access.call, line)), None):
-            lost = f"{line.file}:{line.number}, which the answer rests on" if line.is_sure else None
+            lost = f"{line.file}:{line.number}, which the answer depends on" if line.is_sure else None
             return (
                 f"The result of {access.call.name} in step {access.step} was cut off, "
                 f"and the agent never saw {lost or f'the rest of {line.file}'}."
