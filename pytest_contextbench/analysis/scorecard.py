@@ -14,6 +14,7 @@ from pytest_contextbench.analysis.metrics import (
     Metrics,
     by_case,
     group_by,
+    ideal_rules,
     is_zeroed_judge_error,
     measure,
     outcomes,
@@ -216,7 +217,7 @@ def _notes(scored: Sequence[Attempt], spend: Spend) -> Iterator[str]:
     if 0 < with_calls < with_steps:
         yield f"the tool call ratio covers {with_calls} {of_all}; the rest have no ideal number of calls"
     with_reading = sum(None not in (attempt.read_chars, attempt.ideal_read_chars) for attempt in scored)
-    if 0 < with_reading < with_steps:
+    if 0 < with_reading < with_steps and len(ideal_rules(scored)) < 2:
         yield f"the read ratio covers {with_reading} {of_all}; the rest have no ideal amount to read"
     if spend.total.cost_usd is None and spend.total.unrecorded:
         yield "a cost is unknown: the imported job does not record it for every trial"

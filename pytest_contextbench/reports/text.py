@@ -29,7 +29,7 @@ from pytest_contextbench.reports.leaderboards import (
 from pytest_contextbench.reports.terminal import field, listing, paragraph, table
 
 _HEADINGS = (
-    ("", "", "", "", "95%", "step", "tool call", "read", "latency", "solve"),
+    ("", "", "", "", "95%", "step", "call", "read", "latency", "solve"),
     ("", "passed", "errors", "correct", "interval", "ratio", "ratio", "ratio", "ratio", "rate"),
 )
 _CHOICE_HEADINGS = (

@@ -37,6 +37,7 @@ def test_a_resumed_run_or_shards_under_two_rules_give_no_pooled_ratio(sharded):
     assert {report[name] for name in IDEAL_METRICS} | {report["passed_step_ratio"]} == {None}
     assert (report["passed"], report["ideal_rules"]) == (2, {"unlimited_reading": 2, "within_100k": 1})
     assert "different rules (2 by unlimited_reading, 1 by within_100k)" in report["warnings"][0]
+    assert report["notes"] == []
     assert [each["step_ratio"] for each in report["by_suite"].values()] == [1.5, 1.0]
     assert [row["step_ratio"] for row in attempt_rows(results)] == [1.5, 1.5, 1.0]
 

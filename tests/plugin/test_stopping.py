@@ -51,7 +51,7 @@ def test_a_stopped_run_is_complete_and_resumes_to_the_end_with_nothing_paid_twic
     assert ran < 20
     assert [a.scored for a in project.attempts()] == [True] * ran
     assert f"{MODEL}: not_worse against base" in done.stdout.str()
-    assert f"rests on {ran} of 24 cases" in " ".join(done.stdout.str().split())
+    assert f"is based on {ran} of 24 cases" in " ".join(done.stdout.str().split())
     assert f"forecast for 24 attempts of {MODEL}: $2.42 (" in done.stdout.str()
     assert "the budget of $1 is unlikely to be enough" in done.stdout.str()
     assert (report(project)["verdict"], report(project)["complete"]) == ("not_worse", True)

@@ -45,13 +45,18 @@ def test_the_ratio_is_of_sums_over_the_attempts_that_know_both_amounts():
 @pytest.mark.parametrize(
     ("report", "shown"),
     [
-        (summary_text, "1.50       1.25   0.30     1.75"),
+        (summary_text, "1.50   1.25   0.30     1.75"),
         (report_markdown, "| 1.50 | 1.25 | 0.30 | 1.75 |"),
         (report_html, '<td data-label="Read ratio">0.30'),
     ],
 )
 def test_it_stands_beside_the_other_ratios(report, shown):
     assert shown in report([results_of(attempts("PF", **READ))])
+
+
+def test_the_longest_question_type_still_fits_beside_it():
+    records = attempts("PP", question_type="multi_entity_comparison", **READ) + attempts("PP", first=2)
+    assert "multi_entity_comparison     2/2" in summary_text([results_of(records)])
 
 
 def test_rows_have_it_and_an_unknown_amount_is_never_zero():

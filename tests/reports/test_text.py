@@ -24,13 +24,13 @@ openai:large: 80.0% correct (95% interval 38-96%)
   4 passed, 1 failed, 1 error; mean score 0.800; median latency 14.0 s
   judge gpt-judge, toolset files, suite lockers, category retrieval
 
-                                                        95%   step  tool call  latency  solve
-                          passed  errors  correct  interval  ratio      ratio    ratio   rate
-  all                        4/5       1    80.0%    38-96%   1.50       1.25     1.75   0.23
-    passed attempts only                                      1.50       1.25     1.75
+                                                        95%   step   call  latency  solve
+                          passed  errors  correct  interval  ratio  ratio    ratio   rate
+  all                        4/5       1    80.0%    38-96%   1.50   1.25     1.75   0.23
+    passed attempts only                                      1.50   1.25     1.75
   question type
-    lookup                   3/3       0   100.0%   44-100%   1.50       1.25     1.75   0.29
-    negation                 1/2       1    50.0%     9-91%   1.50       1.25     1.75   0.14
+    lookup                   3/3       0   100.0%   44-100%   1.50   1.25     1.75   0.29
+    negation                 1/2       1    50.0%     9-91%   1.50   1.25     1.75   0.14
 
   Errors:   1 provider
   Cost:     $0.5050 (agent $0.5000, judge $0.0050)
