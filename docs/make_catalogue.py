@@ -28,7 +28,6 @@ class Eval(NamedTuple):
     tier: str
     judged: bool
     measures: str
-    how: str
 
 
 def evals():
@@ -44,7 +43,7 @@ def evals():
                     raise SystemExit(f"{path}: {node.name} needs a category and a two-paragraph docstring")
                 judged = any(argument.arg == "judge" for argument in node.args.args)
                 tier = marks.get("tier", "baseline")
-                yield Eval(node.name, path, marks["category"], tier, judged, measures, how)
+                yield Eval(node.name, path, marks["category"], tier, judged, measures)
 
 
 def row(*cells):
@@ -58,10 +57,10 @@ def page():
     for name, group in {**groups, "all": found}.items():
         lines.append(row(name, len(group), sum(each.tier == "hillclimb" for each in group)))
     for category, group in groups.items():
-        lines += [f"\n## {category}\n", row("Eval", "Tier", "What it measures", "How"), "|---|---|---|---|"]
+        lines += [f"\n## {category}\n", row("Eval", "Tier", "What it measures"), "|---|---|---|"]
         for each in group:
             link = f"[`{each.name}`](../tests/evals/{each.path.relative_to(EVALS).as_posix()})"
-            lines.append(row(link, each.tier + (", judge" if each.judged else ""), each.measures, each.how))
+            lines.append(row(link, each.tier + (", judge" if each.judged else ""), each.measures))
     return "\n".join(lines) + "\n"
 
 

@@ -66,7 +66,6 @@ def test_the_guides_commands_work_and_print_what_it_shows(project, provider):
         if file:
             project.write(file, block.content)
         elif language == "text":
-            print("SHOWN", printed)
             assert [line for line in block.content.splitlines() if shape(line) not in shape(printed)] == []
         else:
             printed = ""
