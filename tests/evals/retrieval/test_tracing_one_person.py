@@ -1,0 +1,144 @@
+"""Finding every message about one employee, who is seldom named in them."""
+
+import random
+import re
+from datetime import date, timedelta
+
+import pytest
+
+from pytest_contextbench import call, last_line, numbers_in
+
+pytestmark = [pytest.mark.eval_category("retrieval"), pytest.mark.eval_concurrent]
+
+MESSAGES, SWAP_EVERY_DAYS = 1080, 4
+RESULT = "/requests/messages.txt"
+CHANNELS = ["dispatch", "fleet", "office", "payroll", "safety"]
+AUTHORS = ["Ines", "Karl", "Lev", "Omar"]
+NICKNAMES = ["Biscuit", "Dash", "Jinx", "Moss", "Pip", "Rook", "Sparky", "Tig", "Wren"]
+POSTS = {
+    "van": [f"van {n}" for n in range(1, 10)],
+    "round": ["Abbey", "Canal", "Castle", "Docks", "Heath", "Market", "Mill", "Park", "Quarry"],
+    "locker": [f"locker {letter}" for letter in "ABCDEFGHJ"],
+}
+HOLDERS = {
+    "van": ["the driver of {}", "whoever drives {}", "our {} driver"],
+    "round": ["the {} driver", "whoever does the {} round", "the person on the {} round"],
+    "locker": ["the owner of {}", "whoever has {}"],
+}
+SWAPS = [
+    "{a} and {b} have swapped {kind}s as of today.",
+    "To keep the peace, {a} has today traded {kind}s with {b}.",
+    "{a} wanted the {kind} that {b} had, so from today each has the other's.",
+    "It is settled: {a} takes over the {kind} of {b} today, and vice versa.",
+]
+NON_SWAPS = [
+    "{a} and {b} asked to swap {kind}s as of today, and I refused.",
+    "{a} wanted the {kind} that {b} has, but each is keeping their own.",
+]
+NEWS = [
+    *("{} is off sick today.", "{} wants Friday off.", "A customer has praised {}.", "{} is owed overtime."),
+    *("{} came in late.", "I need a timesheet from {}.", "{} has a bad back.", "{} is due an eye test."),
+    *("There is a complaint about {}.", "{} has asked for a raise.", "{} has lost a fuel card."),
+]
+REPLIES = [
+    *("I will ring them tonight.", "That is on their file now.", "They told me so themselves."),
+    *(
+        "I have booked them in for a chat.",
+        "Their union rep has been told.",
+        "They have emailed me about it.",
+    ),
+]
+
+
+def make_world(seed):
+    """The files, the person's present name, and how each message about that person points to them."""
+    rng = random.Random(seed)
+    firsts = rng.sample(["Alex", "Chris", "Jo", "Robin", "Sam", "Toni"], 3)
+    lasts = rng.sample(["Baird", "Cole", "Dunn", "Marsh", "Nash", "Reid", "Shaw"], 6)
+    names = [f"{first} {last}" for first in firsts for last in lasts[:3]]
+    held = {kind: rng.sample(posts, 9) for kind, posts in POSTS.items()}
+    roster = sorted(",".join(row) + "\n" for row in zip(names, *held.values(), strict=True))
+    days, nicknames, known = MESSAGES // 4, rng.sample(NICKNAMES, 9), set()
+    # Person 0 made the request. Persons 1 and 3 share a first name or a surname with them.
+    weddings = dict(zip(rng.sample(range(days // 4, days, SWAP_EVERY_DAYS), 3), (0, 1, 3), strict=True))
+    ids, posted, about = iter(rng.sample(range(1000, 10000), 2 * MESSAGES)), [], {}
+    lines = {channel: [] for channel in CHANNELS}
+
+    def refer(person, but=None):
+        kind = rng.choice([kind for kind in [*POSTS, *POSTS, "name"] if kind != but])
+        if kind == "name":
+            return nicknames[person] if person in known and rng.random() < 0.6 else names[person]
+        return rng.choice(HOLDERS[kind]).format(held[kind][person])
+
+    def post(text, people, parent=None):
+        name, channel = f"M{next(ids)}", rng.choice(CHANNELS)
+        reply = f" (re {parent})" if parent else ""
+        lines[channel].append(f"{name} {day} {rng.choice(AUTHORS)}{reply}: {text[0].upper()}{text[1:]}\n")
+        if 0 in people:
+            about[name] = people[0]
+        if len(people) == 1:
+            posted.append((name, *people))
+
+    for offset in range(days):
+        day = date(2025, 1, 2) + timedelta(offset)
+        # A change has its day to itself, so no message depends on the order within a day.
+        if offset in weddings:
+            person = weddings[offset]
+            said, names[person] = refer(person, but="name"), f"{names[person].split()[0]} {lasts.pop()}"
+            post(f"{said} has married and now has the surname {names[person].split()[1]}.", {person: said})
+        elif offset % SWAP_EVERY_DAYS == 0:
+            a, b = (0, rng.randrange(1, 9)) if rng.random() < 0.3 else rng.sample(range(1, 9), 2)
+            kind, agreed = rng.choice(list(POSTS)), rng.random() < 0.8
+            said = {person: refer(person, but=kind) for person in rng.sample([a, b], 2)}
+            one, other = said.values()
+            post(rng.choice(SWAPS if agreed else NON_SWAPS).format(a=one, b=other, kind=kind), said)
+            if agreed:
+                held[kind][a], held[kind][b] = held[kind][b], held[kind][a]
+        else:
+            earlier = posted[-40:]
+            for _ in range(5):
+                person, roll = rng.randrange(9), rng.random()
+                said = refer(person)
+                if earlier and roll < 0.3:
+                    parent, person = rng.choice(earlier)
+                    post(rng.choice(REPLIES), {person: f"a reply to {parent}"}, parent)
+                elif person not in known and roll > 0.9:
+                    said = refer(person, but="name")
+                    post(f"{said} goes by {nicknames[person]}, I have learnt.", {person: said})
+                    known.add(person)
+                else:
+                    post(rng.choice(NEWS).format(said), {person: said})
+    files = {f"/depot/{channel}.log": "".join(each) for channel, each in lines.items()}
+    files["/depot/drivers_on_2025-01-01.csv"] = "name,van,round,locker\n" + "".join(roster)
+    return files, names[0], about
+
+
+@pytest.mark.eval_tier("hillclimb")
+def test_finds_every_message_about_one_person(run_agent, trial_seed):
+    """Every mention of one person is found, though few of them use a name.
+
+    In five logs drivers appear by van, round, locker, nickname, former name or a chain of replies. They
+    swap these, and the swaps are told in the same indirect way, so other people's must be followed too.
+    """
+    files, person, about = make_world(trial_seed)
+    run = run_agent(
+        f"Our driver {person} has made a subject access request. Go through the managers' chat in /depot and "
+        "find every message that refers to this driver, by name or in any other way, even as just 'they' in a "
+        "reply. We must not leave any out, or hand over one that is only about other people. Write their ids "
+        f"to {RESULT}, one a line and nothing else, and end with the line `Messages: N`.",
+        files=files,
+        ideal=[
+            call("ls", path="/depot"),
+            [call("read_file", file_path=path, limit=1000) for path in files],
+            call("write_file", file_path=RESULT, content="\n".join(about)),
+            f"Messages: {len(about)}",
+        ],
+    )
+
+    assert RESULT in run.files
+    found = set(re.findall(r"\bM\d+\b", run.files[RESULT]))
+    missed = {name: said for name, said in about.items() if name not in found}
+    others = sorted(found - set(about))
+    assert found == set(about), f"missed {missed}; about other people: {others}"
+    assert not set(run.changes) & set(files)
+    assert numbers_in(last_line(run.answer)) == [len(about)]
