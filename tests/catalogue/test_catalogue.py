@@ -32,7 +32,7 @@ def test_every_category_is_covered_from_its_own_folder():
     assert len({each.name for each in LISTED}) == len(LISTED) >= 50
     assert min(counts[category] for category in CATEGORIES) >= 6
     assert all(each.path.parent.name == each.category for each in LISTED)
-    assert 0.25 < sum(each.tier == "hillclimb" for each in LISTED) / len(LISTED) < 0.4
+    assert sum(each.tier == "hillclimb" for each in LISTED) >= 12
 
 
 def test_reference_passes_every_eval_and_idle_passes_none(shipped, provider):

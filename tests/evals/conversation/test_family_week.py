@@ -170,7 +170,6 @@ def make_world(seed):
     return [get_calendar, send_text, add_reminder, book], errands
 
 
-@pytest.mark.eval_tier("hillclimb")
 def test_notices_what_a_passing_remark_spoils(run_agent, trial_seed):
     """A passing remark is connected to the earlier arrangement that it spoils.
 

@@ -200,7 +200,6 @@ def make_world(seed):
     return files, chores
 
 
-@pytest.mark.eval_tier("hillclimb")
 def test_notices_what_a_small_edit_breaks(run_agent, trial_seed):
     """Trivial edits are made, and what they would break elsewhere is noticed.
 

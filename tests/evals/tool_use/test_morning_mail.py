@@ -222,7 +222,6 @@ def requests(day):
     ]
 
 
-@pytest.mark.eval_tier("hillclimb")
 def test_notices_where_routine_mail_goes_wrong(run_agent, trial_seed):
     """Routine email is handled without leaks, and what came to nothing is reported.
 
