@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import cached_property
 
-from pytest_contextbench.suites.case import AnswerPlace, Ideal
+from pytest_contextbench.suites.case import IDEAL_RULE, AnswerPlace, Ideal
 from pytest_contextbench.tasks.corpus.audit import NOBODY
 from pytest_contextbench.tasks.corpus.plans import Plan
 from pytest_contextbench.tasks.corpus.reference import sizes
@@ -14,8 +14,6 @@ from pytest_contextbench.tasks.corpus.reference.search import READ_BUDGET, Cost,
 from pytest_contextbench.tasks.corpus.reference.ways import Source
 from pytest_contextbench.tasks.corpus.solver import solve
 from pytest_contextbench.tasks.corpus.tables import Tables
-
-RULE = "within_100k"
 
 
 class Ideals:
@@ -32,7 +30,7 @@ class Ideals:
         if cost is None:
             return None
         return Ideal(
-            steps=cost.steps, tool_calls=cost.calls, read_chars=cost.chars, source="measured", rule=RULE
+            steps=cost.steps, tool_calls=cost.calls, read_chars=cost.chars, source="measured", rule=IDEAL_RULE
         )
 
     def route(self, plan: Plan) -> Route | None:
