@@ -20,7 +20,7 @@ from pytest_contextbench.errors import CannotRunError, UserError
 from pytest_contextbench.grading.judge import MAX_ANSWER_CHARS
 from pytest_contextbench.models.script import Call
 from pytest_contextbench.records.attempt import Attempt, Cause
-from pytest_contextbench.records.trajectory import Trajectory, Turn
+from pytest_contextbench.records.trajectory import Trajectory, Turn, all_calls
 from pytest_contextbench.suites.case import Ideal
 from pytest_contextbench.tasks.bfcl.entries import MAX_STEPS_PER_TURN, Entry, tool_name
 from pytest_contextbench.tasks.bfcl.ideal import CLOSING, ideal_calls, ideal_steps
@@ -57,6 +57,7 @@ async def attempt_entry(
         except Exception as raised:
             error = raised
     calls, clock, trajectory = conversation.calls, recorder.limiter.clock, recorder.trajectory(recorder.turns)
+    results = (call.result or "" for call in all_calls(trajectory.steps))
     attempt = (
         pending.with_work(trajectory, clock.seconds)
         .with_ideal(ideal)
@@ -64,6 +65,7 @@ async def attempt_entry(
             expected="any call" if not entry.key and any(key) else _by_turn(key),
             answer=context.redact(_by_turn(calls))[:MAX_ANSWER_CHARS] if trajectory.steps else None,
             duration_s=clock.now(),
+            read_chars=sum(len(result) for result in results if result != _ACCEPTED),
         )
     )
     if isinstance(error, UserError):

@@ -80,6 +80,11 @@ def test_which_calls_count(attempt_at, entry, steps, wanted):
     assert outcome(attempt_at(entry, *steps)) == wanted
 
 
+def test_the_placeholder_that_ends_a_single_turn_is_not_read(attempt_at, provider):
+    attempt = attempt_at(lamps(HALL), tool("ls", path="/"), DIM_HALL)
+    assert attempt.read_chars == len(provider.requests[-1].results[0]) > 0
+
+
 def leaves_tools_to_a_subagent(model, backend, tools=()):
     caller = {"name": "caller", "description": "Calls.", "system_prompt": "Call.", "tools": tools}
     return create_deep_agent(model, backend=backend, subagents=[caller])
