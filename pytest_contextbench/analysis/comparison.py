@@ -113,7 +113,7 @@ def compare(base: ModelResults, new: ModelResults) -> Comparison:
         paired=_paired(pairing) if before else None,
         shortfall=missing or (too_few if len(before) < MIN_PAIRS else None),
         missing=missing,
-        settings=tuple(_settings(base, new)),
+        settings=tuple(_settings(base, new, shows_prompt=prompt is not None)),
         prompt=prompt,
         tools=agent_change(TOOLS, base, new),
         notes=tuple(notes),
@@ -121,10 +121,12 @@ def compare(base: ModelResults, new: ModelResults) -> Comparison:
     )
 
 
-def _settings(base: ModelResults, new: ModelResults) -> Iterator[str]:
+def _settings(base: ModelResults, new: ModelResults, *, shows_prompt: bool) -> Iterator[str]:
     if base.model == new.model and base.model_spec != new.model_spec:
         yield f"model: {base.model_spec} against {new.model_spec}"
     shown_elsewhere = base.conditions.model_dump(include={"model_spec", "judge", "toolset"})
+    if shows_prompt:
+        shown_elsewhere["system_prompt_digest"] = base.conditions.system_prompt_digest
     yield from base.conditions.differences(new.conditions.model_copy(update=shown_elsewhere))
     if base.sdk_version != new.sdk_version:
         yield f"deepagents: {base.sdk_version} against {new.sdk_version}"

@@ -35,6 +35,16 @@ def test_a_changed_prompt_is_a_diff(work):
     assert f"  Changed:  system prompt\n\n{diff}\n  mean of" in text
 
 
+@pytest.mark.parametrize(
+    ("sent", "said"), [("Be kind.", "\n"), ("Be brief.", ": the text of system_prompt_file")]
+)
+def test_a_changed_prompt_file_is_named_once_whether_or_not_the_agent_sent_it(sent, said):
+    base = save_prompted("a", WORK, "Be brief.", system_prompt_digest="1")
+    text = text_of(base, save_prompted("b", WORK, sent, system_prompt_digest="2"))
+
+    assert text.count("Changed:") == text.count(f"Changed:  system prompt{said}") == 1
+
+
 def test_an_edit_deep_in_a_long_line_is_shown_alone():
     rules = " ".join(f"Follow rule {n}." for n in range(200))
 
