@@ -149,7 +149,7 @@ def _notes(base: ModelResults, new: ModelResults, *, shows_latency: bool) -> Ite
     if in_base != in_new:
         yield f"tools are not compared because {'new' if in_base else 'base'} recorded no tool definitions"
     for side, results in (("base", base), ("new", new)):
-        if reusing := sum(attempt.reused_calls > 0 for attempt in results.attempts):
+        if reusing := sum(attempt.reused_steps > 0 for attempt in results.attempts):
             yield (
                 f"{side}: {reusing} of {len(results.attempts)} attempts reused replies from an earlier run, "
                 "which are not new samples and count at their original cost and time"

@@ -99,7 +99,7 @@ def _sightings(every: Sequence[History]) -> dict[CaseKey, list[_Sighting]]:
 
 def _replayed(attempt: Attempt) -> bool:
     """A copy of an earlier attempt is no new evidence."""
-    return attempt.reused_calls >= attempt.steps > 0
+    return attempt.reused_steps >= attempt.steps > 0
 
 
 def _flips(seen: Sequence[_Sighting]) -> bool:

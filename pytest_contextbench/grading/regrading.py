@@ -81,7 +81,7 @@ def _ungraded_copy(attempt: Attempt, run_id: str) -> Attempt:
     # A new id, so that LangSmith treats the copy as a run of the new experiment.
     attempt = attempt.but(id=str(uuid5(NAMESPACE_URL, f"{run_id}/{attempt.id}")))
     # What was reused is the old run's account, and may include the verdict that is now replaced.
-    attempt = attempt.but(reused_calls=0, reused_usage=Usage())
+    attempt = attempt.but(reused_calls=0, reused_verdicts=0, reused_usage=Usage())
     if not attempt.has_key or not (attempt.judge or attempt.awaits_grade):
         return attempt
     cleared = dict.fromkeys(("score", "judge", "reason", "cause"))

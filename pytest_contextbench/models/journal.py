@@ -32,6 +32,7 @@ class Journal:
         self._redactor = redactor
         self._made: set[str] = set()
         self._reused: list[Usage] = []
+        self._reused_verdicts = 0
         self._lock = threading.Lock()
 
     def number(self, digest: str) -> str:
@@ -45,13 +46,14 @@ class Journal:
         """It got no reply, so the next try takes its name."""
         self._made.discard(request)
 
-    def find(self, request: str, endpoint: str = "") -> Reply | None:
+    def find(self, request: str, endpoint: str = "", *, is_verdict: bool = False) -> Reply | None:
         # A resume may go through another gateway, but another run's endpoint may have served another model.
         reply = self._own.get(request)
         if reply is None and (reply := self._earlier.get((request, endpoint))):
             self._write(reply := reply.model_copy(update={"reused": True}))
         if reply and reply.reused:
             self._reused.append(reply.usage)
+            self._reused_verdicts += is_verdict
         return reply
 
     def add(self, request: str, body: Any, **about: Any) -> None:
@@ -66,8 +68,10 @@ class Journal:
     def credit(self, attempt: Attempt) -> Attempt:
         """Add to the record what has been reused since this was last called."""
         reused, self._reused = self._reused, []
+        verdicts, self._reused_verdicts = self._reused_verdicts, 0
         return attempt.but(
             reused_calls=attempt.reused_calls + len(reused),
+            reused_verdicts=attempt.reused_verdicts + verdicts,
             reused_usage=Usage.total([attempt.reused_usage, *reused]),
         )
 

@@ -140,8 +140,10 @@ class Attempt(BaseModel, frozen=True):
     judge_usage: Usage = Usage()
     reused_calls: int = 0
     """The calls of the agent and the judge that an earlier run's replies answered."""
+    reused_verdicts: int = Field(default=0, exclude_if=lambda count: not count)
+    """The judge's among them. A record without this key counts them all as the agent's."""
     reused_usage: Usage = Usage()
-    """Their part of `usage`, which that run paid for."""
+    """The reused calls' part of `usage`, which that run paid for."""
 
     @property
     def key(self) -> Key:
@@ -164,6 +166,10 @@ class Attempt(BaseModel, frozen=True):
     @property
     def usage(self) -> Usage:
         return Usage.total([self.agent_usage, self.subagent_usage, self.judge_usage])
+
+    @property
+    def reused_steps(self) -> int:
+        return self.reused_calls - self.reused_verdicts
 
     @property
     def paid_usd(self) -> float | None:

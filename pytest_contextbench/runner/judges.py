@@ -34,7 +34,7 @@ class GatedJudge:
     async def grade(self, submission: Submission) -> Grade:
         asked = json.dumps([self.name, self._settings, asdict(submission)], default=str)
         request, endpoint = self._journal.number(text_digest(asked)), self._judge.endpoint
-        if saved := self._journal.find(request, endpoint):
+        if saved := self._journal.find(request, endpoint, is_verdict=True):
             return Grade(**body_of(saved), usage=saved.usage)
         try:
             with unrecorded():

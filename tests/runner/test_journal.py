@@ -134,6 +134,22 @@ def test_reuse_pays_from_the_first_request_that_differs_and_says_so(tmp_path, pr
     assert (len(provider.requests), third.reused_calls) == (1, 4)
 
 
+def test_an_agent_that_ran_afresh_is_a_new_sample_though_its_verdict_was_reused(tmp_path, provider):
+    def asking(prompt):
+        def judged(run_agent, judge):
+            assert judge(run_agent(prompt).answer, "It is done.")
+
+        return judged
+
+    provider.agent, provider.judge = play("Done."), lambda request: verdict(1)
+    run(asking("Go."), tmp_path / "a")
+
+    attempt, _ = run(asking("Go on."), tmp_path / "b", reuse=tmp_path / "a")
+
+    assert (attempt.steps, attempt.reused_calls, attempt.reused_steps) == (1, 1, 0)
+    assert compare(*(merge([read_run(tmp_path / name)])[0] for name in "ab")).notes == ()
+
+
 def says_hello(run_agent):
     run_agent("Hello.")
 
