@@ -105,9 +105,10 @@ class Conversation:
                     config=self._config,
                 )
             turn.files = await files.read(state)
-            turn.changes = changes(turns[-1].files if turns else given, turn.files)
+            turn.changes = changes(turns[-1].files if turns else given, turn.files, self._files)
             turns.append(turn)
-        return Run([turn.model_copy(deep=True) for turn in turns], state, changes(given, turns[-1].files))
+        overall = changes(given, turns[-1].files, self._files)
+        return Run([turn.model_copy(deep=True) for turn in turns], state, overall)
 
 
 def _inputs_of(agent: Agent) -> set[str]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from contextlib import suppress
 from functools import partial
 from typing import Any, TypedDict
@@ -19,6 +19,8 @@ from pytest_contextbench.records.trajectory import Change
 from pytest_contextbench.workspace.current_backend import CurrentBackend
 from pytest_contextbench.workspace.files import Workspace
 from pytest_contextbench.workspace.stores import is_within
+
+_OFFLOADED = frozenset({"conversation_history", "large_tool_results"})
 
 
 class _Outcome(TypedDict, total=False):
@@ -102,13 +104,13 @@ class AgentFiles:
         return (await compiled.ainvoke({}, config, context=self._context))["value"]
 
 
-def changes(before: Mapping[str, str], after: Mapping[str, str]) -> dict[str, Change]:
-    """Leaves out the folders where Deep Agents itself puts old messages and large results."""
+def changes(before: Mapping[str, str], after: Mapping[str, str], given: Container[str]) -> dict[str, Change]:
+    """Leaves out the folders where Deep Agents puts old messages and large results, but no file of `given`."""
     return {
         path: "created" if path not in before else "deleted" if path not in after else "modified"
         for path in sorted({*before, *after})
         if before.get(path) != after.get(path)
-        and not {"conversation_history", "large_tool_results"} & set(path.split("/")[:-1])
+        and (path in given or _OFFLOADED.isdisjoint(path.split("/")[:-1]))
     }
 
 

@@ -36,7 +36,16 @@ def test_changes_are_given_for_each_turn_and_for_the_run(tmp_path):
 
 def test_what_the_harness_offloads_is_no_change():
     after = dict.fromkeys(["/conversation_history/1.md", "/large_tool_results/2", "/history.md"], "x")
-    assert changes({}, after) == {"/history.md": "created"}
+    assert changes({}, after, given={}) == {"/history.md": "created"}
+
+
+def test_an_evals_own_file_counts_whatever_its_folder_is_called(tmp_path):
+    def loses_a_chat(run_agent):
+        path = "/crm/conversation_history/ana.md"
+        run = run_agent("Go.", files={path: "Hi"}, ideal=[call("delete", file_path=path), "OK"])
+        assert run.changes == run.turns[0].changes == {path: "deleted"}
+
+    assert attempt_at(loses_a_chat, tmp_path, variant("reference"))[0].status == "passed"
 
 
 def test_every_model_meets_the_same_seeds_and_each_trial_another(tmp_path):
