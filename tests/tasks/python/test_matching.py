@@ -20,6 +20,15 @@ from pytest_contextbench.errors import UserError
         ("See /app/seed.sql.", "seed.sql"),
         ("See /app/seed.sql.", "/seed.sql"),
         ("a Tuesday-only slot", "tuesday"),
+        ("Ask O\N{RIGHT SINGLE QUOTATION MARK}Brien.", "O'Brien"),
+        ("get\\_rate", "get_rate"),
+        ("首都是东京。", "东京"),
+        ("注文はINV-6です", "INV-6"),
+        ("EX-143,200", "EX-143"),
+        ("1,2,3", "2"),
+        ("INV-6.pdf", "INV-6"),
+        ("42\N{SUPERSCRIPT ONE}", 42),
+        ("9007199254740993", 2**53 + 1),
     ],
 )
 def test_a_whole_value_is_mentioned(text, value):
@@ -40,6 +49,17 @@ def test_a_whole_value_is_mentioned(text, value):
         ("forget_rate", "get_rate"),
         ("Tuesdays", "Tuesday"),
         ("abc", "a.c"),
+        ("1,200 kg", "200 kg"),
+        ("$1,200,000", "1,200"),
+        ("\N{MINUS SIGN}5", "5"),
+        ("seed.sql.bak and old-seed.sql", "seed.sql"),
+        ("bo@example.com.au", "bo@example.com"),
+        ("eu-west-b", "eu-west"),
+        ("2*3 or 2**3", 23),
+        ("10\N{SUPERSCRIPT TWO}", 102),
+        ("1\N{VULGAR FRACTION ONE HALF}", 11),
+        ("5k, 5M or $5bn", 5),
+        ("9007199254740992", 2**53 + 1),
     ],
 )
 def test_part_of_another_value_is_not(text, value):
