@@ -8,6 +8,7 @@ from typing import Any
 from uuid import uuid4
 
 from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Command
@@ -86,7 +87,7 @@ class Conversation:
             raise UserError(f"run_agent's state has {min(unknown)}, which this agent does not take as input")
         if in_state := await files.put(self._files):
             state["files"] = in_state
-        given = await files.read(state)
+        given = await files.read({"files": {**await self._files_on_thread(agent), **state.get("files", {})}})
         for prompt in self._prompts:
             agent_input: Any = prompt
             if isinstance(prompt, str):
@@ -109,6 +110,15 @@ class Conversation:
             turns.append(turn)
         overall = changes(given, turns[-1].files, self._files)
         return Run([turn.model_copy(deep=True) for turn in turns], state, overall)
+
+    async def _files_on_thread(self, agent: Agent) -> Mapping[str, Any]:
+        """A config that names a thread may carry on from an earlier `run_agent`."""
+        named = self._config.get("configurable", {})
+        if "thread_id" not in named or not isinstance(agent.checkpointer, BaseCheckpointSaver):
+            return {}
+        # A run ignores a namespace, whereas `aget_state` would look for a subgraph of that name.
+        saved = await agent.aget_state({"configurable": {**named, "checkpoint_ns": ""}})
+        return dict(saved.values.get("files", {}))
 
 
 def _inputs_of(agent: Agent) -> set[str]:

@@ -1,5 +1,8 @@
 """What an eval is told of each turn, and the seed of its world."""
 
+from deepagents import create_deep_agent
+from langgraph.checkpoint.memory import InMemorySaver
+
 from pytest_contextbench import call
 from pytest_contextbench.runner.evaluate import evaluate
 from pytest_contextbench.runner.settings import Settings
@@ -32,6 +35,18 @@ def test_changes_are_given_for_each_turn_and_for_the_run(tmp_path):
     assert run.changes == {"/a": "modified", "/b": "deleted", "/empty": "created"}
     assert [len(turn.calls("write_file")) for turn in run.turns] == [3, 1, 0]
     assert [turn.changes for turn in trajectory.turns] == [turn.changes for turn in run.turns]
+
+
+def test_a_run_that_carries_on_a_thread_starts_from_its_files(tmp_path):
+    def comes_back(run_agent, model):
+        agent = create_deep_agent(model, checkpointer=InMemorySaver())
+        same = {"agent": agent, "config": {"configurable": {"thread_id": 7, "checkpoint_ns": "shop"}}}
+        assert not run_agent("1", files={"/a": "1", "/b": "1"}, ideal=["OK"], **same).changes
+        run = run_agent("2", files={"/c": "1"}, ideal=[call("delete", file_path="/b"), "OK"], **same)
+        assert run.changes == {"/b": "deleted"}
+
+    attempt, _ = attempt_at(comes_back, tmp_path, variant("reference"))
+    assert (attempt.status, attempt.message) == ("passed", "")
 
 
 def test_what_the_harness_offloads_is_no_change():
