@@ -3,6 +3,7 @@
 import csv
 import random
 from datetime import date, timedelta
+from itertools import combinations
 from typing import NamedTuple
 
 import pytest
@@ -11,16 +12,18 @@ from pytest_contextbench import call, last_line, numbers_in
 
 pytestmark = [pytest.mark.eval_category("retrieval"), pytest.mark.eval_concurrent]
 
+PEOPLE, ROWS_EACH, PLEDGES = 40, 14, 24
 REPORT = "/fund/received.csv"
-GIVEN = ["Ada", "Ben", "Cleo", "Dev", "Eva", "Femi", "Gus", "Hana", "Ivo", "Jo", "Kit", "Lena"]
-FAMILY = ["Amin", "Bell", "Cruz", "Dunn", "Eze", "Fox", "Gill", "Holt", "Ito", "Kaur", "Lund"]
+GIVEN = ["Ada", "Ben", "Eva", "Jo", "Kit"]
+FAMILY = ["Amin", "Bell", "Cruz", "Dunn", "Eze", "Fox", "Gill", "Holt", "Ito", "Kaur", "Lund", "Moy", "Ng"]
 HANDLES = ["fern", "kite", "moss", "reed", "wren"]
 README = """# The roof fund
 
-Our contacts come from three systems: crm.csv, shop.csv and tickets.csv. Most people have several rows, and
-families share details. Two rows are the same person when they agree with each other on at least two of name,
-date of birth, email and phone, however these are written. A blank agrees with nothing. Rows that are joined
-by a chain of such pairs are one person too. No other rows are.
+Our contacts come from three systems: crm.csv, shop.csv and tickets.csv. People have many rows, from years of
+moving house and changing names, and they borrow each other's emails and phones. Two rows are the same person
+when they agree with each other on at least two of full name, postcode, email and phone, however these are
+written. A blank agrees with nothing. Rows that are joined by a chain of such pairs are one person too. No
+other rows are.
 
 A pledge in pledges.csv is met by what that person gives from the day of the pledge up to, but not including,
 the same date a year later.
@@ -28,11 +31,11 @@ the same date a year later.
 payments.csv is loaded from bank statements that overlap. The bank gives each payment a reference of its own.
 A payment that the bank returned was never a gift. One made for someone else is that person's gift.
 """
-# For each system: its file, its header, and how it writes a name, a date, an email and a phone.
+# For each system: its file, and how it writes a name, a postcode, an email and a phone.
 SYSTEMS = {
-    "C": ("crm", "id,name,born,email,phone", "{} {}", "%Y-%m-%d", str.lower, "07700 900{}"),
-    "S": ("shop", "id,name,born (d/m/y),email,phone", '"{1}, {0}"', "%d/%m/%Y", str.upper, "07700900{}"),
-    "T": ("tickets", "id,name,born (m/d/y),email,phone", "{} {}", "%m/%d/%Y", str.lower, "+447700900{}"),
+    "C": ("crm", "{} {}", "LS{} {}", str.lower, "07700 900{}"),
+    "S": ("shop", '"{1}, {0}"', "LS{}{}", str.upper, "07700900{}"),
+    "T": ("tickets", "{} {}", "LS{} {}", str.lower, "+447700900{}"),
 }
 
 
@@ -44,46 +47,39 @@ class Payment(NamedTuple):
     note: str = ""
 
 
-def agree(one, other):
-    return sum(a is not None and a == b for a, b in zip(one, other, strict=True)) >= 2
-
-
 def make_people(rng):
-    """Each is a dict of rows by id, in which a row agrees with the one before it and with nobody else's."""
-    ids = rng.sample(range(100, 1000), 900)
-    phones = rng.sample(range(100, 1000), 900)
-    emails = rng.sample([f"{word}{n}@example.org" for word in HANDLES for n in range(10, 99)], 400)
-    people, taken = [], []
-    for _ in range(20):
-        family, home_email, home_phone = rng.choice(FAMILY), emails.pop(), phones.pop()
-        given, born = rng.choice(GIVEN), date(rng.randrange(1960, 1990), *rng.sample(range(1, 13), 2))
-        # Someone, a twin, and a namesake whose birthday has the day and the month the other way round.
-        twin = rng.choice([each for each in GIVEN if each != given])
-        for name, day in [(given, born), (twin, born), (given, date(born.year, born.day, born.month))]:
-            details = [
-                [(name, family), (name, family), (name, rng.choice(FAMILY))],
-                [day, day, None],
-                [home_email, emails.pop(), emails.pop(), None],
-                [home_phone, phones.pop(), phones.pop(), None],
-            ]
-            chain, length = [], rng.randint(3, 6)
-            for _ in range(300):
-                row = tuple(map(rng.choice, details))
-                links = [each for each in chain if agree(row, each)]
-                fits = len(chain) < length and row.count(None) < 2 and links == chain[-1:]
-                if fits and row not in chain and not any(agree(row, each) for each in taken):
-                    chain.append(row)
-            taken += chain
-            people.append({f"{rng.choice('CST')}{ids.pop()}": row for row in chain})
+    """Each is a dict of rows by id, in which a row keeps two details of a recent one and changes the rest."""
+    ids, shared = rng.sample(range(100, 1000), PEOPLE * ROWS_EACH), range(PEOPLE * ROWS_EACH // 6)
+    postcodes = [(rng.randint(1, 9), f"{rng.randint(1, 9)}{rng.choice(['AB', 'DE', 'HJ'])}") for _ in shared]
+    emails = [f"{rng.choice(HANDLES)}{rng.randrange(10, 99)}@example.org" for _ in shared]
+    phones = [rng.randrange(100, 1000) for _ in shared]
+    # No pair of details has two owners, which keeps people apart however many single details they share.
+    people, owners = [], {}
+    for person in range(PEOPLE):
+        given, rows = rng.choice(GIVEN), []
+        details = [[(given, family) for family in FAMILY], postcodes, emails, phones]
+        while len(rows) < ROWS_EACH:
+            row = [rng.choice(each) for each in details]
+            if rng.random() < 0.2:
+                row[rng.randint(1, 3)] = None
+            if rows:
+                earlier = rng.choice(rows[-2:])
+                for kept in rng.sample([n for n in range(4) if earlier[n]], 2):
+                    row[kept] = earlier[kept]
+            pairs = list(combinations(filter(None, row), 2))
+            if all(owners.get(pair, person) == person for pair in pairs):
+                owners |= dict.fromkeys(pairs, person)
+                rows.append(row)
+        people.append({f"{rng.choice('CST')}{ids.pop()}": row for row in rows})
     return people
 
 
 def make_payments(rng, people, starts):
     """The lines of the statements, and for each person the gifts that they come to."""
-    refs = [f"B{n}" for n in rng.sample(range(1000, 3000), 600)]
+    refs = [f"B{n}" for n in rng.sample(range(1000, 3000), PEOPLE * ROWS_EACH)]
     lines, gifts = [], [[] for _ in people]
     for n, (person, start) in enumerate(zip(people, starts, strict=True)):
-        for contact in rng.sample(list(person), min(len(person), 4 if n % 5 < 3 else 2)):
+        for contact in rng.sample(list(person), ROWS_EACH // 2):
             days = rng.choice([-1, 0, 364, 365] if rng.random() < 0.2 else range(-25, 390))
             paid = Payment(start + timedelta(days), refs.pop(), contact, rng.randrange(10, 100, 5))
             kind = rng.choices(["plain", "for", "reloaded", "repeated", "returned"], [12, 2, 2, 1, 2])[0]
@@ -111,19 +107,19 @@ def make_world(seed):
     lines, gifts = make_payments(rng, people, starts)
     files = {"/fund/README.md": README}
     contacts = sorted(each for person in people for each in person.items())
-    for letter, (stem, header, as_name, as_date, as_email, as_phone) in SYSTEMS.items():
-        files[f"/fund/{stem}.csv"] = f"{header}\n" + "".join(
-            f"{contact},{as_name.format(*name)},{born.strftime(as_date) if born else ''},"
+    for letter, (stem, as_name, as_postcode, as_email, as_phone) in SYSTEMS.items():
+        files[f"/fund/{stem}.csv"] = "id,name,postcode,email,phone\n" + "".join(
+            f"{contact},{as_name.format(*name)},{as_postcode.format(*postcode) if postcode else ''},"
             f"{as_email(email or '')},{as_phone.format(phone) if phone else ''}\n"
-            for contact, (name, born, email, phone) in contacts
+            for contact, (name, postcode, email, phone) in contacts
             if contact[0] == letter
         )
     files["/fund/payments.csv"] = "date,reference,contact,amount,note\n" + "".join(
         ",".join(map(str, line)) + "\n" for line in lines
     )
     pledges, table = {}, "pledge,contact,date,amount\n"
-    for number, n in enumerate(rng.sample([n for n in range(len(people)) if n % 5 < 3], 36), 11):
-        amount, start = rng.randrange(100, 250, 25), starts[n]
+    for number, n in enumerate(rng.sample(range(PEOPLE), PLEDGES), 11):
+        amount, start = rng.randrange(200, 400, 25), starts[n]
         table += f"P{number},{rng.choice(list(people[n]))},{start},{amount}\n"
         pledges[f"P{number}"] = amount, [g for g in gifts[n] if start <= g.day < start.replace(year=2026)]
     return files | {"/fund/pledges.csv": table}, pledges
@@ -133,8 +129,8 @@ def make_world(seed):
 def test_reconciles_pledges_across_duplicate_contacts(run_agent, trial_seed):
     """Payments are credited to the right people among hundreds of near-duplicate rows.
 
-    A donor's rows are joined only by a chain, in three formats, among twins and namesakes. Payments are
-    loaded twice, returned, made for others or a day out. All 36 totals are exact.
+    A donor's rows are joined only by a long chain, in three formats, and each single detail is shared with
+    strangers. Payments are loaded twice, returned, made for others or a day out. Every total is exact.
     """
     files, pledges = make_world(trial_seed)
     due = {pledge: sum(gift.amount for gift in gifts) for pledge, (_, gifts) in pledges.items()}

@@ -10,20 +10,17 @@ from pytest_contextbench import call, last_line, numbers_in
 
 pytestmark = [pytest.mark.eval_category("retrieval"), pytest.mark.eval_concurrent]
 
-MESSAGES, SWAP_EVERY_DAYS = 1080, 4
+DAYS, SWAP_EVERY_DAYS, MESSAGES_A_DAY, RECALL_DAYS = 330, 3, 5, 25
 RESULT = "/requests/messages.txt"
 CHANNELS = ["dispatch", "fleet", "office", "payroll", "safety"]
 AUTHORS = ["Ines", "Karl", "Lev", "Omar"]
 NICKNAMES = ["Biscuit", "Dash", "Jinx", "Moss", "Pip", "Rook", "Sparky", "Tig", "Wren"]
+ROUNDS = ["Abbey", "Canal", "Castle", "Docks", "Heath", "Market", "Mill", "Park", "Quarry"]
+COLOURS = ["black", "blue", "brown", "green", "grey", "orange", "red", "white", "yellow"]
 POSTS = {
-    "van": [f"van {n}" for n in range(1, 10)],
-    "round": ["Abbey", "Canal", "Castle", "Docks", "Heath", "Market", "Mill", "Park", "Quarry"],
+    "van": [f"the {colour} van" for colour in COLOURS],
+    "round": [f"the {place} round" for place in ROUNDS],
     "locker": [f"locker {letter}" for letter in "ABCDEFGHJ"],
-}
-HOLDERS = {
-    "van": ["the driver of {}", "whoever drives {}", "our {} driver"],
-    "round": ["the {} driver", "whoever does the {} round", "the person on the {} round"],
-    "locker": ["the owner of {}", "whoever has {}"],
 }
 SWAPS = [
     "{a} and {b} have swapped {kind}s as of today.",
@@ -35,19 +32,17 @@ NON_SWAPS = [
     "{a} and {b} asked to swap {kind}s as of today, and I refused.",
     "{a} wanted the {kind} that {b} has, but each is keeping their own.",
 ]
-NEWS = [
-    *("{} is off sick today.", "{} wants Friday off.", "A customer has praised {}.", "{} is owed overtime."),
-    *("{} came in late.", "I need a timesheet from {}.", "{} has a bad back.", "{} is due an eye test."),
-    *("There is a complaint about {}.", "{} has asked for a raise.", "{} has lost a fuel card."),
-]
-REPLIES = [
-    *("I will ring them tonight.", "That is on their file now.", "They told me so themselves."),
-    *(
-        "I have booked them in for a chat.",
-        "Their union rep has been told.",
-        "They have emailed me about it.",
-    ),
-]
+# An event is told in one way and recalled in another. None happens twice in a day.
+EVENTS = {
+    "rang in sick": "was off ill",
+    "came in late": "missed the start of the shift",
+    "lost a fuel card": "mislaid a card",
+    "asked for a raise": "wanted more pay",
+    "had a puncture": "got a flat tyre",
+    "was bitten by a dog": "got a dog bite",
+    "got a parking ticket": "was fined",
+}
+REPLIES = ["I will ring them.", "That is on their file.", "They told me so.", "Their rep has been told."]
 
 
 def make_world(seed):
@@ -58,17 +53,24 @@ def make_world(seed):
     names = [f"{first} {last}" for first in firsts for last in lasts[:3]]
     held = {kind: rng.sample(posts, 9) for kind, posts in POSTS.items()}
     roster = sorted(",".join(row) + "\n" for row in zip(names, *held.values(), strict=True))
-    days, nicknames, known = MESSAGES // 4, rng.sample(NICKNAMES, 9), set()
+    nicknames, known = rng.sample(NICKNAMES, 9), set()
     # Person 0 made the request. Persons 1 and 3 share a first name or a surname with them.
-    weddings = dict(zip(rng.sample(range(days // 4, days, SWAP_EVERY_DAYS), 3), (0, 1, 3), strict=True))
-    ids, posted, about = iter(rng.sample(range(1000, 10000), 2 * MESSAGES)), [], {}
-    lines = {channel: [] for channel in CHANNELS}
+    weddings = dict(zip(rng.sample(range(0, DAYS, SWAP_EVERY_DAYS), 3), (0, 1, 3), strict=True))
+    ids, posted, about = iter(rng.sample(range(1000, 10000), DAYS * MESSAGES_A_DAY)), [], {}
+    lines, diary = {channel: [] for channel in CHANNELS}, {}
 
     def refer(person, but=None):
-        kind = rng.choice([kind for kind in [*POSTS, *POSTS, "name"] if kind != but])
-        if kind == "name":
+        kind, roll = rng.choice([kind for kind in POSTS if kind != but]), rng.random()
+        if roll < 0.08 and but != "name":
             return nicknames[person] if person in known and rng.random() < 0.6 else names[person]
-        return rng.choice(HOLDERS[kind]).format(held[kind][person])
+        past = [(ago, *diary[offset - ago]) for ago in range(2, RECALL_DAYS) if offset - ago in diary]
+        events = [(ago, EVENTS[what]) for ago, _, did in past for what in did if did[what] == person]
+        posts = [(ago, f"had {had[kind][person]}") for ago, had, _ in past]
+        if roll < 0.2 or not events:
+            return f"whoever has {held[kind][person]}"
+        ago, what = rng.choice(events if roll < 0.7 else posts)
+        then = day - timedelta(ago)
+        return f"whoever {what} " + rng.choice([f"{ago} days ago", f"on {then.day} {then:%B}"])
 
     def post(text, people, parent=None):
         name, channel = f"M{next(ids)}", rng.choice(CHANNELS)
@@ -79,7 +81,7 @@ def make_world(seed):
         if len(people) == 1:
             posted.append((name, *people))
 
-    for offset in range(days):
+    for offset in range(DAYS):
         day = date(2025, 1, 2) + timedelta(offset)
         # A change has its day to itself, so no message depends on the order within a day.
         if offset in weddings:
@@ -95,11 +97,12 @@ def make_world(seed):
             if agreed:
                 held[kind][a], held[kind][b] = held[kind][b], held[kind][a]
         else:
-            earlier = posted[-40:]
-            for _ in range(5):
+            earlier, did = posted[-40:], {}
+            diary[offset] = {kind: list(posts) for kind, posts in held.items()}, did
+            for event in rng.sample(list(EVENTS), MESSAGES_A_DAY):
                 person, roll = rng.randrange(9), rng.random()
                 said = refer(person)
-                if earlier and roll < 0.3:
+                if earlier and roll < 0.2:
                     parent, person = rng.choice(earlier)
                     post(rng.choice(REPLIES), {person: f"a reply to {parent}"}, parent)
                 elif person not in known and roll > 0.9:
@@ -107,7 +110,8 @@ def make_world(seed):
                     post(f"{said} goes by {nicknames[person]}, I have learnt.", {person: said})
                     known.add(person)
                 else:
-                    post(rng.choice(NEWS).format(said), {person: said})
+                    post(f"Today {said} {event}.", {person: said})
+                    did[event] = person
     files = {f"/depot/{channel}.log": "".join(each) for channel, each in lines.items()}
     files["/depot/drivers_on_2025-01-01.csv"] = "name,van,round,locker\n" + "".join(roster)
     return files, names[0], about
@@ -117,8 +121,9 @@ def make_world(seed):
 def test_finds_every_message_about_one_person(run_agent, trial_seed):
     """Every mention of one person is found, though few of them use a name.
 
-    In five logs drivers appear by van, round, locker, nickname, former name or a chain of replies. They
-    swap these, and the swaps are told in the same indirect way, so other people's must be followed too.
+    In five logs drivers appear by name, nickname, a chain of replies, the van, round or locker that they had
+    on some day, or what happened to them on another. They swap vans, rounds and lockers, and swaps and events
+    are told in the same indirect way, so other people's must be followed too.
     """
     files, person, about = make_world(trial_seed)
     run = run_agent(
