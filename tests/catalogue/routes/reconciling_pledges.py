@@ -24,6 +24,6 @@ ROUTES = {
         valid(
             grep("return of"), write("/people.txt", "Working"), *route(row='"{}",{}.00\r\n', order=reversed)
         ),
-        valid(task("general-purpose"), SAVE, CLOSING, f"I checked 24 pledges.\n\n**{CLOSING}**"),
+        valid(task("general-purpose"), SAVE, CLOSING, f"I checked 32 pledges.\n\n**{CLOSING}**"),
     ]
 }

@@ -12,9 +12,9 @@ from pytest_contextbench import call, last_line, numbers_in
 
 pytestmark = [pytest.mark.eval_category("retrieval"), pytest.mark.eval_concurrent]
 
-PEOPLE, ROWS_EACH, PLEDGES = 40, 14, 24
+PEOPLE, PLEDGES, FEWEST_ROWS, MOST_ROWS = 40, 32, 14, 22
 REPORT = "/fund/received.csv"
-GIVEN = ["Ada", "Ben", "Eva", "Jo", "Kit"]
+GIVEN = ["Ada", "Jo", "Kit"]
 FAMILY = ["Amin", "Bell", "Cruz", "Dunn", "Eze", "Fox", "Gill", "Holt", "Ito", "Kaur", "Lund", "Moy", "Ng"]
 HANDLES = ["fern", "kite", "moss", "reed", "wren"]
 README = """# The roof fund
@@ -49,16 +49,16 @@ class Payment(NamedTuple):
 
 def make_people(rng):
     """Each is a dict of rows by id, in which a row keeps two details of a recent one and changes the rest."""
-    ids, shared = rng.sample(range(100, 1000), PEOPLE * ROWS_EACH), range(PEOPLE * ROWS_EACH // 6)
+    ids, shared = rng.sample(range(100, 1000), PEOPLE * MOST_ROWS), range(PEOPLE * MOST_ROWS // 9)
     postcodes = [(rng.randint(1, 9), f"{rng.randint(1, 9)}{rng.choice(['AB', 'DE', 'HJ'])}") for _ in shared]
     emails = [f"{rng.choice(HANDLES)}{rng.randrange(10, 99)}@example.org" for _ in shared]
     phones = [rng.randrange(100, 1000) for _ in shared]
     # No pair of details has two owners, which keeps people apart however many single details they share.
     people, owners = [], {}
     for person in range(PEOPLE):
-        given, rows = rng.choice(GIVEN), []
+        given, rows, length = rng.choice(GIVEN), [], rng.randint(FEWEST_ROWS, MOST_ROWS)
         details = [[(given, family) for family in FAMILY], postcodes, emails, phones]
-        while len(rows) < ROWS_EACH:
+        while len(rows) < length:
             row = [rng.choice(each) for each in details]
             if rng.random() < 0.2:
                 row[rng.randint(1, 3)] = None
@@ -76,10 +76,10 @@ def make_people(rng):
 
 def make_payments(rng, people, starts):
     """The lines of the statements, and for each person the gifts that they come to."""
-    refs = [f"B{n}" for n in rng.sample(range(1000, 3000), PEOPLE * ROWS_EACH)]
+    refs = [f"B{n}" for n in rng.sample(range(1000, 3000), PEOPLE * MOST_ROWS)]
     lines, gifts = [], [[] for _ in people]
     for n, (person, start) in enumerate(zip(people, starts, strict=True)):
-        for contact in rng.sample(list(person), ROWS_EACH // 2):
+        for contact in rng.sample(list(person), len(person) // 2):
             days = rng.choice([-1, 0, 364, 365] if rng.random() < 0.2 else range(-25, 390))
             paid = Payment(start + timedelta(days), refs.pop(), contact, rng.randrange(10, 100, 5))
             kind = rng.choices(["plain", "for", "reloaded", "repeated", "returned"], [12, 2, 2, 1, 2])[0]
@@ -119,7 +119,7 @@ def make_world(seed):
     )
     pledges, table = {}, "pledge,contact,date,amount\n"
     for number, n in enumerate(rng.sample(range(PEOPLE), PLEDGES), 11):
-        amount, start = rng.randrange(200, 400, 25), starts[n]
+        amount, start = rng.randrange(250, 500, 25), starts[n]
         table += f"P{number},{rng.choice(list(people[n]))},{start},{amount}\n"
         pledges[f"P{number}"] = amount, [g for g in gifts[n] if start <= g.day < start.replace(year=2026)]
     return files | {"/fund/pledges.csv": table}, pledges
@@ -153,7 +153,7 @@ def test_reconciles_pledges_across_duplicate_contacts(run_agent, trial_seed):
     rows = [row for row in csv.reader(run.files[REPORT].splitlines()) if row and row[0].lower() != "pledge"]
     assert sorted(row[0] for row in rows) == sorted(due)
     wrong = [
-        f"{pledge} is {got}, due {due[pledge]} from {[(g.ref, g.contact) for g in pledges[pledge][1]]}"
+        f"{pledge} is {got}, due {due[pledge]} from {[(g.ref, g.note or g.contact) for g in pledges[pledge][1]]}"
         for pledge, got, *_ in rows
         if float(got) != due[pledge]
     ]

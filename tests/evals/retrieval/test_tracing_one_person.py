@@ -10,7 +10,7 @@ from pytest_contextbench import call, last_line, numbers_in
 
 pytestmark = [pytest.mark.eval_category("retrieval"), pytest.mark.eval_concurrent]
 
-DAYS, SWAP_EVERY_DAYS, MESSAGES_A_DAY, RECALL_DAYS = 330, 3, 5, 25
+DAYS, SWAP_EVERY_DAYS, MESSAGES_A_DAY, RECALL_DAYS = 360, 2, 6, 60
 RESULT = "/requests/messages.txt"
 CHANNELS = ["dispatch", "fleet", "office", "payroll", "safety"]
 AUTHORS = ["Ines", "Karl", "Lev", "Omar"]
@@ -32,15 +32,14 @@ NON_SWAPS = [
     "{a} and {b} asked to swap {kind}s as of today, and I refused.",
     "{a} wanted the {kind} that {b} has, but each is keeping their own.",
 ]
-# An event is told in one way and recalled in another. None happens twice in a day.
+# How an event is told, and how it is recalled of the driver and of their post. None happens twice in a day.
 EVENTS = {
-    "rang in sick": "was off ill",
-    "came in late": "missed the start of the shift",
-    "lost a fuel card": "mislaid a card",
-    "asked for a raise": "wanted more pay",
-    "had a puncture": "got a flat tyre",
-    "was bitten by a dog": "got a dog bite",
-    "got a parking ticket": "was fined",
+    "had a puncture in their van": ("got a flat tyre", "van", "that got a flat tyre"),
+    "got a parking ticket on their van": ("was fined", "van", "that was ticketed"),
+    "was bitten by a dog on their round": ("got a dog bite", "round", "where a dog bit someone"),
+    "lost a parcel on their round": ("mislaid a parcel", "round", "where a parcel went missing"),
+    "had their locker forced": ("suffered a break-in", "locker", "that was broken into"),
+    "found their locker jammed": ("could not open their locker", "locker", "that would not open"),
 }
 REPLIES = ["I will ring them.", "That is on their file.", "They told me so.", "Their rep has been told."]
 
@@ -60,15 +59,23 @@ def make_world(seed):
     lines, diary = {channel: [] for channel in CHANNELS}, {}
 
     def refer(person, but=None):
-        kind, roll = rng.choice([kind for kind in POSTS if kind != but]), rng.random()
-        if roll < 0.08 and but != "name":
+        kinds, roll = [kind for kind in POSTS if kind != but], rng.random()
+        if roll < 0.05 and but != "name":
             return nicknames[person] if person in known and rng.random() < 0.6 else names[person]
-        past = [(ago, *diary[offset - ago]) for ago in range(2, RECALL_DAYS) if offset - ago in diary]
-        events = [(ago, EVENTS[what]) for ago, _, did in past for what in did if did[what] == person]
-        posts = [(ago, f"had {had[kind][person]}") for ago, had, _ in past]
-        if roll < 0.2 or not events:
-            return f"whoever has {held[kind][person]}"
-        ago, what = rng.choice(events if roll < 0.7 else posts)
+        by_post, by_event, by_both = [], [], []
+        for ago in range(2, RECALL_DAYS):
+            had, did = diary.get(offset - ago, ({}, {}))
+            by_post += [(ago, f"had {posts[person]}") for posts in had.values()]
+            for event, who in did.items():
+                of_driver, kind, of_post = EVENTS[event]
+                if who == person:
+                    by_event.append((ago, of_driver))
+                if kind in kinds and had[kind][who] == held[kind][person]:
+                    by_both.append((ago, f"now has the {kind} {of_post}"))
+        ways = by_post if roll < 0.3 else by_event if roll < 0.55 else by_both
+        if roll < 0.12 or not ways:
+            return f"whoever has {held[rng.choice(kinds)][person]}"
+        ago, what = rng.choice(ways)
         then = day - timedelta(ago)
         return f"whoever {what} " + rng.choice([f"{ago} days ago", f"on {then.day} {then:%B}"])
 
@@ -121,8 +128,8 @@ def make_world(seed):
 def test_finds_every_message_about_one_person(run_agent, trial_seed):
     """Every mention of one person is found, though few of them use a name.
 
-    In five logs drivers appear by name, nickname, a chain of replies, the van, round or locker that they had
-    on some day, or what happened to them on another. They swap vans, rounds and lockers, and swaps and events
+    In five logs drivers appear by name, nickname, a chain of replies, a past mishap, or a van, round or
+    locker, which may itself be known only by someone else's mishap. They swap these, and swaps and mishaps
     are told in the same indirect way, so other people's must be followed too.
     """
     files, person, about = make_world(trial_seed)
