@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+import shutil
 from zlib import crc32
 
 from markdown_it import MarkdownIt
@@ -70,7 +71,9 @@ def test_the_guides_commands_work_and_print_what_it_shows(project, provider):
         else:
             printed = ""
             for program, *arguments in map(shlex.split, block.content.replace("\\\n", "").splitlines()):
-                if program not in NOT_RUN:
+                if program == "mv":
+                    shutil.move(*(project.path / each for each in arguments))
+                elif program not in NOT_RUN:
                     result = project.start(program, *arguments).wait()
                     printed += f"{result.stdout}\n"
                     # pytest exits with 1 for a wrong answer too, but not for `reference` or with a baseline.
