@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import pkgutil
 import sys
-from importlib import import_module
+from importlib import import_module, metadata
 from types import ModuleType
+from typing import Annotated
 
 import typer
 
@@ -23,13 +24,29 @@ def main() -> None:
         add_completion=False,
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
     )
+    app.callback()(_global_options)
     _add_commands(app, sys.modules[__name__])
     try:
         app(prog_name="contextbench")
     except (UserError, OSError) as error:
         typer.echo(f"error: {inert(Redactor().text(str(error)))}", err=True)
         sys.exit(2)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"pytest-contextbench {metadata.version('pytest-contextbench')}")
+        raise typer.Exit
+
+
+def _global_options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Typer reads the options from this signature."""
 
 
 def _add_commands(app: typer.Typer, package: ModuleType) -> None:

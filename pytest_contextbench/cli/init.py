@@ -22,11 +22,13 @@ _WORKFLOW = ".github/workflows/evals.yml"
 _FIRST_EVAL = "tests/evals/file_operations/test_first_eval.py"
 _NEXT = """
 Next:
-  pytest tests/evals --model reference            # a free self-check: no key, no download
-{fetch}  pytest tests/evals --model openai:gpt-5.6-luna  # needs OPENAI_API_KEY, and costs money"""
+  pytest tests/evals --model reference  # a free self-check: no key, no download
+{fetch}
+With OPENAI_API_KEY set, pay for a few evals to learn the price of them all:
+  pytest tests/evals --model openai:gpt-5.6-luna --eval-estimate"""
 _FETCH = """\
-  contextbench fetch                              # adds Context-Bench's 100 questions
-  contextbench fetch bfcl                         # adds BFCL's function calling cases
+  contextbench fetch                    # adds Context-Bench's 100 questions
+  contextbench fetch bfcl               # adds BFCL's function calling cases
 """
 
 

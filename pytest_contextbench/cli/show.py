@@ -22,7 +22,9 @@ def command(
     run: Annotated[Path, typer.Argument(help="A run directory, or a folder of them.")],
     case: Annotated[
         str | None,
-        typer.Argument(help="A case's id or part of it, or an attempt's id. Without it, list the attempts."),
+        typer.Argument(
+            help="Part of a case's id or question, or an attempt's id. Without it, list the attempts."
+        ),
     ] = None,
     model: Annotated[str | None, typer.Option(metavar="NAME", help="Only this model or variant.")] = None,
     trial: Annotated[int | None, typer.Option(metavar="N", help="Only this trial, from 1.")] = None,
@@ -74,6 +76,7 @@ def _at_case(found: _Found, case: str) -> _Found:
 
     exact = [(run, a) for run, a in found if case in (a.case_id, full(a), a.test_name, a.id)]
     matched = exact or [(run, a) for run, a in found if case.lower() in full(a).lower()]
+    matched = matched or [(run, a) for run, a in found if case.lower() in a.question.lower()]
     names = list(dict.fromkeys(full(attempt) for _, attempt in matched or found))
     if not matched:
         raise UserError(f"no saved attempt matches {case}; the cases are {listing(names)}")

@@ -75,3 +75,11 @@ def test_what_an_imported_job_lacks_is_unknown(tmp_path, show):
     run = save_run(tmp_path / "run", attempts("P", unrecorded=("steps", "latency_s")))
 
     assert "steps unknown (ideal 4), tool calls 5 (ideal 4), latency unknown" in show(run)
+
+
+def test_a_case_is_found_by_words_of_its_question_unless_an_id_has_them(tmp_path, show):
+    records = [attempt(0, "P", question="Is it lockers-1?"), attempt(1, "F", question="What is a Microchip?")]
+    run = save_run(tmp_path / "run", records)
+
+    assert show(run, "a microchip").startswith("lockers/cb-lockers-1,")
+    assert show(run, "lockers-1").startswith("lockers/cb-lockers-1,")
