@@ -22,7 +22,7 @@ from pytest_contextbench.analysis.metrics import (
 from pytest_contextbench.analysis.statistics import Estimate, Outcomes, macro_average, pass_all_k, pass_at_k
 from pytest_contextbench.records.attempt import Attempt
 from pytest_contextbench.records.links import ExperimentLink, read_links
-from pytest_contextbench.records.spend import read_charges
+from pytest_contextbench.records.spend import dollars, read_charges
 from pytest_contextbench.records.trajectory import Usage
 
 SELF_CHECK_LABEL = "self-check, not a model's score"
@@ -228,12 +228,14 @@ def _notes(scored: Sequence[Attempt], spend: Spend) -> Iterator[str]:
         and spend.paid_usd is not None
         and (extra := spend.paid_usd - spend.total.cost_usd) >= 0.005
     ):
-        yield f"${spend.paid_usd:,.2f} was paid in total, ${extra:,.2f} of it for attempts cut off or run again"
+        yield f"{dollars(spend.paid_usd)} was paid in total, {dollars(extra)} of it for attempts cut off or run again"
     if spend.reused_calls:
         calls = "1 call was" if spend.reused_calls == 1 else f"{spend.reused_calls:,} calls were"
         known = spend.reused_usd is not None and spend.paid_usd is not None
         money = (
-            f": ${spend.reused_usd:,.2f} of the cost. This run paid ${spend.paid_usd:,.2f}" if known else ""
+            f": {dollars(spend.reused_usd)} of the cost. This run paid {dollars(spend.paid_usd)}"
+            if known
+            else ""
         )
         yield f"{calls} reused from an earlier run{money}"
 

@@ -12,7 +12,8 @@ from pytest_contextbench.plugin.options import value
 from pytest_contextbench.plugin.settings import SETTINGS
 from pytest_contextbench.plugin.variants import VARIANTS
 from pytest_contextbench.records.attempt import Attempt
-from pytest_contextbench.reports.figures import counted, dollars, seconds
+from pytest_contextbench.records.spend import dollars
+from pytest_contextbench.reports.figures import counted, seconds
 from pytest_contextbench.reports.terminal import listing
 from pytest_contextbench.runner.coordinator import Coordinator
 

@@ -38,3 +38,12 @@ def lost_charges(run: SavedRun) -> list[Charge]:
         # One that had no price may have got one in the records since, so there is no telling what is lost.
         lost[charge.model] -= math.inf if charge.usage.cost_usd is None else charge.usage.cost_usd
     return [Charge(model=m, called=m, usage=Usage(cost_usd=usd)) for m, usd in lost.items() if usd > 1e-6]
+
+
+def dollars(cost: float | None) -> str:
+    """Only what is known to be free reads as $0."""
+    if cost is None:
+        return "unknown"
+    if 0 < cost < 0.0001:
+        return "<$0.0001"
+    return f"${cost:.4f}" if 0 < cost < 1 else f"${cost:,.2f}"

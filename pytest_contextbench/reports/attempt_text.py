@@ -9,8 +9,9 @@ from typing import Any
 from pytest_contextbench.analysis.scorecard import SELF_CHECK_LABEL, cause_of
 from pytest_contextbench.plain import inert, one_line
 from pytest_contextbench.records.attempt import SELF_CHECKS, Attempt
+from pytest_contextbench.records.spend import dollars
 from pytest_contextbench.records.trajectory import Step, ToolCall, ToolDefinition, Trajectory, Turn
-from pytest_contextbench.reports.figures import amount, dollars, seconds
+from pytest_contextbench.reports.figures import amount, seconds
 from pytest_contextbench.reports.terminal import field, paragraph, table
 
 

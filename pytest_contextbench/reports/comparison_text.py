@@ -6,12 +6,12 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from pytest_contextbench.analysis.comparison import Change, Comparison, Paired
 from pytest_contextbench.analysis.provenance import provenance
+from pytest_contextbench.records.spend import dollars
 from pytest_contextbench.reports.agent_diff import prompt_diff, tools_diff
 from pytest_contextbench.reports.figures import (
     NO_FIGURE,
     amount,
     counted,
-    dollars,
     p_value,
     percent,
     points,

@@ -38,15 +38,6 @@ def seconds(value: float | None) -> str:
     return NO_FIGURE if value is None else f"{value:.2f} s" if value < 1 else f"{value:.1f} s"
 
 
-def dollars(cost: float | None) -> str:
-    """Only what is known to be free reads as $0."""
-    if cost is None:
-        return "unknown"
-    if 0 < cost < 0.0001:
-        return "<$0.0001"
-    return f"${cost:.4f}" if 0 < cost < 1 else f"${cost:,.2f}"
-
-
 def amount(count: float | None) -> str:
     """Of steps, calls or tokens."""
     return "unknown" if count is None else f"{count:,.0f}"

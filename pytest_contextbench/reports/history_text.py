@@ -12,7 +12,8 @@ from pytest_contextbench.analysis.history import History, Point
 from pytest_contextbench.analysis.metrics import CaseKey
 from pytest_contextbench.analysis.pruning import MIN_RESULTS, CaseRecord, case_records, poor_value
 from pytest_contextbench.analysis.scorecard import SELF_CHECK_LABEL
-from pytest_contextbench.reports.figures import NO_FIGURE, counted, dollars, percent, points, span
+from pytest_contextbench.records.spend import dollars
+from pytest_contextbench.reports.figures import NO_FIGURE, counted, percent, points, span
 from pytest_contextbench.reports.terminal import field, listing, paragraph, table
 
 _MOST_ROWS = 10

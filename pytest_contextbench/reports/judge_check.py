@@ -8,8 +8,9 @@ from typing import Any
 from pytest_contextbench.analysis.statistics import Estimate, Interval
 from pytest_contextbench.grading.checking import ErrorRate, LabelledAnswer, error_rate
 from pytest_contextbench.plain import one_line
+from pytest_contextbench.records.spend import dollars
 from pytest_contextbench.records.trajectory import Usage
-from pytest_contextbench.reports.figures import NO_FIGURE, counted, dollars, with_interval
+from pytest_contextbench.reports.figures import NO_FIGURE, counted, with_interval
 from pytest_contextbench.reports.terminal import paragraph, table
 
 _EXAMPLES = 8

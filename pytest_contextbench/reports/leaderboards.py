@@ -12,7 +12,8 @@ from pytest_contextbench.analysis.merging import ModelResults
 from pytest_contextbench.analysis.metrics import UNIT_TESTS, Metrics
 from pytest_contextbench.analysis.provenance import provenance
 from pytest_contextbench.analysis.scorecard import Scorecard, scorecard
-from pytest_contextbench.reports.figures import amount, counted, dollars, percent, span, with_interval
+from pytest_contextbench.records.spend import dollars
+from pytest_contextbench.reports.figures import amount, counted, percent, span, with_interval
 
 RATIO_LEGEND = (
     "Each ratio is the agent's work divided by the ideal trajectory's, so lower is better. The read ratio "

@@ -15,7 +15,8 @@ from pytest_contextbench.analysis.merging import ModelResults
 from pytest_contextbench.analysis.scorecard import BREAKDOWNS, SELF_CHECK_LABEL, Scorecard, cause_of
 from pytest_contextbench.plain import one_line
 from pytest_contextbench.records.attempt import Attempt
-from pytest_contextbench.reports.figures import NO_FIGURE, dollars, ratio, seconds
+from pytest_contextbench.records.spend import dollars
+from pytest_contextbench.reports.figures import NO_FIGURE, ratio, seconds
 from pytest_contextbench.reports.leaderboards import (
     LEGEND,
     Leaderboard,

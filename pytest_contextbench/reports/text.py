@@ -9,11 +9,11 @@ from pytest_contextbench.analysis.choice import DEFAULT_MARGIN, Choice, choose
 from pytest_contextbench.analysis.merging import ModelResults
 from pytest_contextbench.analysis.metrics import UNIT_TESTS, Metrics
 from pytest_contextbench.analysis.scorecard import UNEXPLAINED, Scorecard, Spend, TrialStats, scorecard
+from pytest_contextbench.records.spend import dollars
 from pytest_contextbench.reports.figures import (
     NO_FIGURE,
     amount,
     counted,
-    dollars,
     percent,
     ratio,
     seconds,

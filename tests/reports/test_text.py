@@ -3,7 +3,8 @@ from rich.cells import cell_len
 
 from pytest_contextbench.analysis.merging import merge
 from pytest_contextbench.records.links import ExperimentLink, Links
-from pytest_contextbench.reports.figures import dollars, percent
+from pytest_contextbench.records.spend import dollars
+from pytest_contextbench.reports.figures import percent
 from pytest_contextbench.reports.text import summary_text
 from tests.saved_runs import MODEL, attempts, run_of, save_run, usage
 

@@ -335,3 +335,21 @@ def test_subagents_that_follow_a_replay_keep_to_the_budget(tmp_path, provider, r
     evaluate(task, [variant()], tmp_path / "b" if reuses else first, settings, resume=not reuses)
 
     assert len(provider.requests) == 3
+
+
+def test_a_run_that_paid_under_a_cent_does_not_say_that_it_paid_nothing(provider, tmp_path):
+    def asks(run_agent):
+        run_agent("Hi")
+
+    def asks_more(run_agent):
+        run_agent("Hi")
+        run_agent("And?")
+
+    asks_more.__name__ = asks.__name__
+    provider.agent = play()
+    run(asks, tmp_path / "a")
+
+    saved = evaluate([python_task(asks_more)], [variant()], tmp_path / "b", Settings(reuse=tmp_path / "a"))
+
+    (note,) = (note for note in report_object(merge([saved])[0])["notes"] if "reused" in note)
+    assert note.endswith(": $0.0002 of the cost. This run paid $0.0002")

@@ -15,6 +15,7 @@ from pytest_contextbench.analysis.choice import DEFAULT_MARGIN
 from pytest_contextbench.analysis.merging import ModelResults
 from pytest_contextbench.analysis.scorecard import SELF_CHECK_LABEL
 from pytest_contextbench.plain import inert
+from pytest_contextbench.records.spend import dollars
 from pytest_contextbench.reports import figures
 from pytest_contextbench.reports.html import charts
 from pytest_contextbench.reports.html.attempt_data import addresses, attempt_data, listing
@@ -45,6 +46,7 @@ def report_html(
     environment.globals.update(
         charts=charts,
         figures=figures,
+        dollars=dollars,
         facts=facts,
         web_link=web_link,
         number_of=lambda card: numbers[id(card)],

@@ -15,7 +15,8 @@ from pytest_contextbench.analysis.scorecard import DIFFICULTIES, Scorecard, caus
 from pytest_contextbench.plain import inert, one_line
 from pytest_contextbench.records.attempt import Attempt
 from pytest_contextbench.records.saved_run import SavedRun
-from pytest_contextbench.reports.figures import NO_FIGURE, amount, dollars, seconds
+from pytest_contextbench.records.spend import dollars
+from pytest_contextbench.reports.figures import NO_FIGURE, amount, seconds
 from pytest_contextbench.reports.html.trajectory_data import shortened, turns_data
 from pytest_contextbench.reports.leaderboards import web_link
 
