@@ -9,7 +9,7 @@ import importlib
 import inspect
 import warnings
 import weakref
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, contextmanager
 from pathlib import Path
 from typing import Any
@@ -60,7 +60,9 @@ class AgentFactory:
     ) -> AbstractAsyncContextManager[Agent]:
         """`open`, for a thread with no event loop: a plain factory may start one of its own."""
         if missing := self._not_taken(extras):
-            raise CannotRunError(f"this eval needs {missing}, which {self._label} does not take")
+            raise CannotRunError(
+                f"this eval needs {missing}, which {self._label} does not take as an argument"
+            )
         options = copy.deepcopy(self._options)
         options |= {name: _joined(options.get(name), extra) for name, extra in extras.items()}
         # An agent that ignores its model or its backend would get a score that is not the model's. So the
@@ -110,12 +112,17 @@ class AgentFactory:
         except (Exception, SystemExit) as error:
             if isinstance(error, TimeoutError) and not error.args:
                 raise UserError(f"{self._label} timed out; it may take {_START_LIMIT_S} s to start") from None
+            if isinstance(error, TypeError) and (missing := self._not_taken({"model", "backend"})):
+                raise UserError(
+                    f"{self._label} does not take {missing}; define it as build(model, backend), "
+                    "and pass both on to create_deep_agent"
+                ) from None
             raise UserError(with_traceback(f"{self._label} raised", error)) from None
 
-    def _not_taken(self, options: dict[str, Any]) -> str:
+    def _not_taken(self, names: Iterable[str]) -> str:
         parameters = inspect.signature(self._factory).parameters
         takes_any = any(p.kind is p.VAR_KEYWORD for p in parameters.values())
-        return "" if takes_any else ", ".join(sorted(options.keys() - parameters.keys()))
+        return "" if takes_any else ", ".join(sorted(set(names) - parameters.keys()))
 
 
 class _Tags(list[str]):

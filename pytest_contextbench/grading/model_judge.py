@@ -172,8 +172,8 @@ def _with_endpoint(name: str, spec: str, kwargs: Mapping[str, Any]) -> tuple[str
         settings["api_key"] = _first_set("JUDGE_API_KEY", "OPENAI_API_KEY")
         if not settings["api_key"]:
             raise UserError(
-                f"the judge {name} has no credentials: set OPENAI_API_KEY or JUDGE_API_KEY, "
-                "or grade without a model by choosing the judge `rules`"
+                f"the judge {name} has no credentials: set OPENAI_API_KEY or JUDGE_API_KEY in the environment, "
+                "or choose another judge. `rules` needs no model (in pytest, --eval-judge rules)"
             )
     return spec, settings | dict(kwargs)
 

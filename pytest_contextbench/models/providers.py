@@ -57,7 +57,14 @@ def build_model(
         name = package[0].replace("_", "-") if package else f"langchain-{provider}"
         raise UserError(f"{spec} needs the {name} package: pip install -U {name}") from None
     except Exception as error:
-        raise UserError(f"cannot set up the model {spec}: {_without_input(error)}") from None
+        cause = _without_input(error)
+        if cause.startswith("Unable to infer model provider"):
+            # LangChain's advice is to pass an argument that no flag gives.
+            cause = (
+                "it names no known provider. Write PROVIDER:MODEL, such as openai:gpt-5.6-luna, "
+                "or give the variants file that defines it"
+            )
+        raise UserError(f"cannot set up the model {spec}: {cause}") from None
     assert isinstance(model, BaseChatModel)
     if provider == "openrouter":
         adjust_sdk(model)

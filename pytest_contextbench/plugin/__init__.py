@@ -23,6 +23,9 @@ pytest_plugins = ["pytest_contextbench.plugin.fixtures"]
 
 # The last two are collected only to say that they must be saved as .xlsx.
 _OTHER_DATASETS = (".csv", ".tsv", ".json", ".xlsx", ".xlsm", ".xls", ".ods")
+_NAME_THE_FILE = (
+    "a file of questions must be named on the command line, unless it is eval_*.jsonl or has a *.eval.toml"
+)
 _GATES = ("min_correctness", "baseline")
 
 
@@ -107,7 +110,7 @@ def pytest_sessionfinish(session: pytest.Session) -> None:
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
 
-def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
+def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter, exitstatus: int) -> None:
     """Say why evals were skipped, which pytest does only under -rs, and what selected nothing."""
     reasons = (
         r.longrepr[2] for r in terminalreporter.stats.get("skipped", ()) if isinstance(r.longrepr, tuple)
@@ -121,3 +124,8 @@ def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
         terminalreporter.write_line(f"{HINT_PREFIX}{count} skipped: {hint}", yellow=True)
     for notice in terminalreporter.config.stash.get(NOTICES, []):
         terminalreporter.write_line(HINT_PREFIX + notice, yellow=True)
+    found_nothing = (
+        exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED and "deselected" not in terminalreporter.stats
+    )
+    if found_nothing and options.value(terminalreporter.config, "model"):
+        terminalreporter.write_line(HINT_PREFIX + _NAME_THE_FILE, yellow=True)

@@ -21,6 +21,7 @@ from pytest_contextbench.plugin.settings import SETTINGS
 from pytest_contextbench.plugin.stopping import read_baselines, stopping_rule
 from pytest_contextbench.plugin.variants import VARIANTS
 from pytest_contextbench.records.saved_run import MANIFEST
+from pytest_contextbench.reports.figures import counted
 from pytest_contextbench.runner.coordinator import Coordinator
 
 CHANNEL = "contextbench_coordinator"
@@ -54,7 +55,7 @@ class Controller:
         progress, settings = self.coordinator.progress(), self._config.stash[SETTINGS]
         evals = len({key[1:3] for key in self.coordinator.selected})
         counts = f"evals {evals}, models {len(self._config.stash[VARIANTS])}, trials {settings.trials}"
-        line = f"contextbench: {len(self.coordinator.selected)} attempts planned ({counts})"
+        line = f"contextbench: {counted(len(self.coordinator.selected), 'attempt')} planned ({counts})"
         if progress.done_earlier:
             line += f", {progress.done_earlier} of them already saved"
         if settings.budget_usd:

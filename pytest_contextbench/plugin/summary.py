@@ -24,7 +24,7 @@ from pytest_contextbench.plain import inert, one_line
 from pytest_contextbench.plugin.controller import Controller
 from pytest_contextbench.plugin.forecast import forecast_lines
 from pytest_contextbench.plugin.options import value
-from pytest_contextbench.plugin.settings import margin, min_correctness
+from pytest_contextbench.plugin.settings import SETTINGS, margin, min_correctness
 from pytest_contextbench.plugin.variants import VARIANTS
 from pytest_contextbench.records.run_writer import write_whole
 from pytest_contextbench.records.saved_run import read_run
@@ -40,6 +40,7 @@ class Summary:
         self._pilot = bool(value(config, "estimate"))
         self._bar = None if self._pilot else min_correctness(config)
         self._margin = margin(config)
+        self._budget = config.stash[SETTINGS].budget_usd
         self._has_baseline = bool(value(config, "baseline")) and not self._pilot
         self._forgives = (
             self._bar is not None or self._pilot or self._has_baseline or value(config, "stop_early")
@@ -190,7 +191,8 @@ class Summary:
         flags = f"--eval-run={shlex.quote(path)} --eval-resume"
         if any(results.unfinished or measure(results.attempts).errors for results in self._merged):
             instead = " in place of --eval-estimate" * self._pilot
-            write(f"To run the missing or errored attempts, repeat the command with {flags}{instead}")
+            more = " and a higher --eval-budget" * bool(self._budget and progress.spent_usd >= self._budget)
+            write(f"To run the missing or errored attempts, repeat the command with {flags}{instead}{more}")
         if any(results.stopped_early for results in self._merged):
             write(f"To run every case, repeat the command with {flags} in place of --eval-stop-early")
 

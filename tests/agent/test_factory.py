@@ -83,7 +83,7 @@ def build(spec):
         ("factories:held_no_model", "does not use its model"),
         ("factories:held_no_backend", "does not use its backend"),
         ("factories:held_raises", r"(?s:raised KeyError.*factories.py.*in raises)"),
-        ("factories:no_arguments", "unexpected keyword argument 'model'"),
+        ("factories:no_arguments", "does not take backend, model; define it as"),
         ("factories:uncompiled", "returned StateGraph, not a Deep Agent or a compiled"),
         ("factories:no_messages", "no `messages` in its state"),
         ("factories:no_model", "does not use its model"),

@@ -326,7 +326,7 @@ def test_the_judge_may_be_served_elsewhere(provider, monkeypatch):
         ("gpt-5.6-luna", "set OPENAI_API_KEY or JUDGE_API_KEY"),
         ("anthropic:claude-haiku-4-5", "set ANTHROPIC_API_KEY"),
         ("claude-haiku-4-5", "set ANTHROPIC_API_KEY"),
-        ("antropic:claude-haiku-4-5", "cannot set up the model"),
+        ("antropic:claude-haiku-4-5", "no known provider. Write PROVIDER:MODEL"),
         ("mistyped-variant", "cannot set up the model"),
         ("cohere:command-a", "pip install"),
         ("reference", "is a self-check"),

@@ -120,3 +120,15 @@ def test_a_judge_without_credentials_stops_the_run_before_the_agent_is_paid(proj
 
     result.stderr.fnmatch_lines(["*the judge gpt-5.6-luna has no credentials*"])
     assert provider.requests == []
+
+
+def test_a_folder_with_only_a_spreadsheet_says_why_nothing_ran(project):
+    project.write("faq/questions.csv", "question,answer\nWhen?,May\n")
+    hint = "a file of questions must be named on the command line"
+
+    def output(*arguments):
+        return project.start("pytest", *arguments).wait().stdout.str()
+
+    assert hint in output("faq", "--model=idle")
+    assert hint not in output("faq")
+    assert hint not in output("faq/questions.csv", "--model=idle", "-k", "nothing")

@@ -161,7 +161,9 @@ def test_the_budget_holds_and_what_it_cuts_off_is_resumable(project, provider, w
     calls, saved = len(provider.requests), project.attempts()
 
     assert stopped.ret == pytest.ExitCode.INTERRUPTED
-    stopped.stdout.fnmatch_lines(["The run stopped: the budget of $15 is spent"])
+    stopped.stdout.fnmatch_lines(
+        ["The run stopped: the budget of $15 is spent", "*--eval-resume and a higher --eval-budget"]
+    )
     assert 15 <= calls < 15 + 2 * max(int(workers), 1)
     assert {attempt.status for attempt in saved} <= {"passed", "ungraded"}
 

@@ -102,7 +102,7 @@ class CorpusTask(Task):
         case, suite, audit, script = self.case, self.shared.suite, self.shared.audit, None
         if context.variant.model_spec == "reference":
             if (plan := audit.plan(case)) is None:
-                reason = audit.finding(case).note or "Its record has no `plan`."
+                reason = audit.finding(case).note or "This one has no `plan`, so it needs a real model."
                 return pending.skipped(f"the reference model follows a question's plan. {reason}"), None
             if context.toolset.has_shell:
                 script = shell_script(plan, suite.answer)
