@@ -1,5 +1,5 @@
 from tests.catalogue.replies import SEED, read, task, valid, write, wrong
-from tests.evals.retrieval.test_coding_by_precedent import CAFE, NEW, POST, RESULT, VENDORS, make_world
+from tests.evals.retrieval.test_coding_by_precedent import NEW, RESULT, VENDORS, make_world
 
 _, DUE = make_world(SEED)
 COUNT = f"Coded: {len(DUE)}"
@@ -17,8 +17,8 @@ def code(missed=(), order=list):
 ROUTES = {
     "codes_charges_as_the_bookkeeper_did": [
         wrong(code(VENDORS), COUNT),
-        wrong(code([CAFE]), COUNT),
-        wrong(code([POST]), COUNT),
+        wrong(code(VENDORS[:1]), COUNT),
+        wrong(code(VENDORS[-1:]), COUNT),
         wrong(code(order=lambda rows: rows[1:]), COUNT),
         wrong(code(), write(NEW, "Moved"), COUNT),
         wrong(code(), "Coded: 3"),

@@ -1,7 +1,8 @@
 from tests.catalogue.replies import SEED, read, task, valid, write, wrong
-from tests.evals.retrieval.test_recovering_a_price_formula import NEW, RESULT, make_world, price
+from tests.evals.retrieval.test_recovering_a_price_formula import NEW, RESULT, Special, make_world, price
 
 _, TARIFF, JOBS = make_world(SEED)
+SPECIALS = [name for name, term in TARIFF.items() if isinstance(term, Special)]
 PRICED = f"Priced: {len(JOBS)}"
 
 
@@ -12,10 +13,10 @@ def invoices(form=".2f", **missed):
 
 ROUTES = {
     "prices_jobs_as_the_lost_system_did": [
-        *(wrong(invoices(**{term: None}), PRICED) for term in ("deal", "cleaning", "saturday", "free")),
+        *(wrong(invoices(**{term: None}), PRICED) for term in (*SPECIALS[:3], "free")),
         wrong(invoices(), write(NEW, ""), PRICED),
         wrong(invoices(), "Priced: 29"),
         valid(write("/hire/tariff.md", "What I worked out."), invoices("g"), PRICED),
-        valid(task("general-purpose"), invoices(), PRICED, read(RESULT), f"It has 9 terms.\n\n`{PRICED}`"),
+        valid(task("general-purpose"), invoices(), PRICED, read(RESULT), f"It has 20 terms.\n\n`{PRICED}`"),
     ]
 }

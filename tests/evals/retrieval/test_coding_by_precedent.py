@@ -12,132 +12,127 @@ from pytest_contextbench import call, last_line, numbers_in
 
 pytestmark = [pytest.mark.eval_category("retrieval"), pytest.mark.eval_concurrent]
 
-PAST_PER_VENDOR, NEW_PER_VENDOR, FEWEST_PRECEDENTS = 75, 8, 9
+PAST_PER_VENDOR, NEW_PER_VENDOR, FEWEST_PRECEDENTS = 140, 12, 14
 NEW, RESULT = "/books/november.csv", "/books/november_coded.csv"
 START, NOVEMBER = date(2025, 1, 1), date(2025, 11, 1)
-RAIL, CAFE, CABS, COMPUTERS = "Northern Rail", "Corner Bistro", "City Cabs", "Byte Store"
-TIMBER, FUEL, POST = "Timberline", "Apex Fuel", "Parcelway"
-VENDORS = [RAIL, CAFE, CABS, COMPUTERS, TIMBER, FUEL, POST]
-CARDS, SITES, WAYS = ["Ada", "Ben", "Cho", "Dev"], ["Leeds", "York", "Hull"], ["app", "chip", "phone"]
+VENDORS = ["Rail", "Bistro", "Cabs", "Timber", "Fuel", "Post"]
+COLUMNS = {
+    "card": ["Ada", "Ben", "Cho", "Dev"],
+    "site": ["Leeds", "York", "Hull"],
+    "paid_by": ["app", "chip", "phone"],
+}
 Charge = namedtuple("Charge", "date vendor card site paid_by cents")
 
 
-def make_charges(rng, vendor, first, days, count):
-    """One vendor's charges. The cafe's come with the rail tickets that bear on them, and some that do not."""
-    charges = []
-    for offset in rng.sample(range(days), count):
-        cents = rng.randrange(6000, 46000) if vendor == COMPUTERS else rng.randrange(900, 9000)
-        charge = Charge(first + timedelta(offset), vendor, *map(rng.choice, (CARDS, SITES, WAYS)), cents)
-        if vendor == CAFE and offset > 3 and rng.random() < 0.6:
-            day = charge.date - timedelta(rng.choice([0, 0, 1, 1, 1, 2, 3]))
-            card = rng.choice([charge.card, rng.choice(CARDS)])
-            charges.append(Charge(day, RAIL, card, *map(rng.choice, (SITES, WAYS)), rng.randrange(900, 9000)))
-        if vendor == COMPUTERS and rng.random() < 0.25:
-            charges.append(charge._replace(cents=rng.randrange(6000, 46000)))
-        elif vendor == COMPUTERS and rng.random() < 0.2:
-            charge = charge._replace(cents=rng.randrange(50000, 90000))
-        charges.append(charge)
-    return charges
+def make_ledger(rng):
+    """Charges in date order, with at most one a day from each vendor."""
+    charges = [
+        Charge(first + timedelta(day), vendor, *map(rng.choice, COLUMNS.values()), rng.randrange(900, 12000))
+        for vendor in VENDORS
+        for first, days, count in [(START, 304, PAST_PER_VENDOR), (NOVEMBER, 30, NEW_PER_VENDOR)]
+        for day in rng.sample(range(days), count)
+    ]
+    return sorted(charges, key=lambda charge: (charge.date, rng.random()))
 
 
-def facts_about(charges):
-    """For each thing that a bookkeeper might go by, the charges of which it is true, as a bit mask."""
-    facts, totals, earliest = defaultdict(int), defaultdict(int), {}
-    tickets = {(c.card, c.date) for c in charges if c.vendor == RAIL}
-    for c in sorted(charges):
-        totals[c.vendor, c.date] += c.cents
-        earliest.setdefault((c.vendor, c.date.month), c.date)
-    for bit, c in enumerate(charges):
-        lags = [lag for lag in range(-2, 5) if (c.card, c.date - timedelta(lag)) in tickets]
-        true = [c.card, c.site, c.paid_by, f"{c.date:%A}"]
-        true += ["weekend"] * (c.date.weekday() > 4)
-        true += ["first of month"] * (earliest[c.vendor, c.date.month] == c.date)
-        true += [
-            ("ticket", a, b) for a in (-2, -1, 0) for b in range(5) if any(a <= lag <= b for lag in lags)
-        ]
-        true += [("month from", month) for month in range(2, min(c.date.month, 10) + 1)]
-        true += [("day from", day) for day in range(2, min(c.date.day, 15) + 1)]
-        for limit in (25, 50, 75, 250, 400, 450, 500, 550, 600):
-            true += [("amount from", limit)] * (c.cents >= limit * 100)
-            true += [("day's total from", limit)] * (totals[c.vendor, c.date] >= limit * 100)
-        for fact in true:
-            facts[fact] |= 1 << bit
-    return facts
+def facts_about(c, earlier):
+    """What a bookkeeper might go by, as (wording, value): on the charge's own line, and on earlier ones."""
+    own = [(f"{column} is {{}}", getattr(c, column)) for column in COLUMNS]
+    own += [("the day is {}", day) for day in [f"{c.date:%A}"] + ["a weekend day"] * (c.date.weekday() > 4)]
+    own += [("the amount is {} or more", limit) for limit in range(10, c.cents // 100 + 1, 10)]
+    own += [("the day of the month is after {}", day) for day in range(5, c.date.day, 5)]
+    vendors = [e for e in earlier if e.vendor == c.vendor]
+    month = [e for e in vendors if e.date.month == c.date.month]
+    cards = [e for e in earlier if e.card == c.card]
+    spent = sum(e.cents for e in [*month, c]) // 100
+    past = [("the vendor's month, with this, comes to {} or more", n) for n in range(100, spent + 1, 100)]
+    past += [("the vendor has {} or more earlier charges this month", n + 1) for n in range(len(month))]
+    for whose, charges in [("vendor", vendors), ("card", cards)]:
+        for last in charges[-1:]:
+            previous = f"the {whose}'s previous charge"
+            same = [key for key in COLUMNS if key != whose and getattr(last, key) == getattr(c, key)]
+            past += [(previous + " has the same {}", key) for key in same]
+            past += [(previous + " is {}", "smaller")] * (last.cents < c.cents)
+            past += [(previous + " is at most {} days old", n) for n in range((c.date - last.date).days, 4)]
+    for key in COLUMNS:
+        if any(getattr(e, key) == getattr(c, key) for e in month):
+            past.append(("the vendor has an earlier charge this month with the same {}", key))
+    return own, past
 
 
-def is_settled(exceptions, facts, past, new):
-    """Whether every rule of one or two facts that fits a vendor's past charges codes its new ones alike."""
-    own = past | new
-    masks = {mask & own for fact in facts.values() for mask in (fact, ~fact)}
-    rules = {rule for a, b in combinations_with_replacement(masks, 2) for rule in (a & b, a | b)}
-    fitting = {rule for rule in rules if rule & past == exceptions & past}
-    return (
-        (exceptions & past).bit_count() >= FEWEST_PRECEDENTS
-        and exceptions & new not in (0, new)
-        and fitting == {exceptions & own}
-    )
+def fitting_rules(pairs, chosen, past):
+    """Every rule "this pair of facts or that pair" that picks out just the chosen charges of the past."""
+    chosen &= past
+    pure = [pair for pair in pairs if not pair & past & ~chosen]
+    larger = [pair for pair in pure if 2 * (pair & past).bit_count() >= chosen.bit_count()]
+    return {a | b for a in larger for b in pure if (a | b) & past == chosen}
 
 
-def make_vendor(rng, vendor):
-    """A vendor's charges, each with whether it is an exception, and the habit that makes it one."""
-    card, site, way, month = *map(rng.choice, (CARDS, SITES, WAYS)), rng.randrange(3, 6)
-    needed, barred, habit = {
-        CAFE: ([("ticket", 0, 1)], None, "the card bought a rail ticket that day or the day before"),
-        CABS: (["weekend"], card, f"it is a weekend and the card is not {card}'s"),
-        COMPUTERS: ([("day's total from", 500)], None, "the day's purchases come to 500 or more"),
-        TIMBER: ([site], way, f"the site is {site} and it was not paid by {way}"),
-        FUEL: ([card, ("month from", month)], None, f"the card is {card}'s, from month {month}"),
-        POST: (["first of month"], None, "it is the vendor's first charge of the month"),
-    }[vendor]
+def make_habit(rng, ledger, vendor):
+    """The vendor's charges that go to its second account, and why. Sets of charges are bit masks."""
+    charges = [(c, facts_about(c, ledger[:n])) for n, c in enumerate(ledger) if c.vendor == vendor]
+    every, past = (1 << len(charges)) - 1, (1 << PAST_PER_VENDOR) - 1
+    masks, own, earlier = defaultdict(int), defaultdict(dict), defaultdict(dict)
+    for bit, (_, facts) in enumerate(charges):
+        for kinds, true in zip((own, earlier), facts, strict=True):
+            for wording, value in true:
+                fact = wording.format(value)
+                masks[fact] |= 1 << bit
+                kinds[wording] |= dict.fromkeys([fact, f"not ({fact})"])
+    masks |= {f"not ({fact})": every & ~mask for fact, mask in masks.items()}
+    pairs = {x & y for x, y in combinations_with_replacement(masks.values(), 2)}
     while True:
-        charges = make_charges(rng, vendor, START, (NOVEMBER - START).days, PAST_PER_VENDOR)
-        charges += make_charges(rng, vendor, NOVEMBER, 30, NEW_PER_VENDOR)
-        facts = facts_about(charges)
-        own = sum(1 << bit for bit, c in enumerate(charges) if c.vendor == vendor)
-        exceptions = own & facts[needed[0]] & facts[needed[-1]] & ~facts[barred]
-        new = sum(1 << bit for bit, c in enumerate(charges) if c.date >= NOVEMBER)
-        if is_settled(exceptions, facts, own & ~new, own & new):
-            return [(c, exceptions >> bit & 1) for bit, c in enumerate(charges)], habit
+        kinds = [*rng.sample(list(own.values()), 3), rng.choice(list(earlier.values()))]
+        facts = [rng.choice(list(kind)) for kind in kinds]
+        a, b, c, d = (masks[fact] for fact in facts)
+        chosen = a & b | c & d
+        # Each half of the habit, and each fact in it, must decide some charges on its own.
+        telling = [a & b & ~(c & d), c & d & ~(a & b), *(each & ~chosen for each in (a, b, c, d))]
+        if (
+            all((each & past).bit_count() >= FEWEST_PRECEDENTS and each & ~past for each in telling)
+            and fitting_rules(pairs, chosen, past) == {chosen}
+            and fitting_rules(pairs, ~chosen, past) <= {every & ~chosen}
+        ):
+            exceptions = {charge for bit, (charge, _) in enumerate(charges) if chosen >> bit & 1}
+            return exceptions, "{} and {}, or if {} and {}".format(*facts)
 
 
 def make_world(seed):
     """The files, and for each new charge the account due, its vendor's usual one and the reason."""
     rng = random.Random(seed)
-    accounts = iter(rng.sample(range(5000, 8000, 10), 2 * len(VENDORS)))
-    pairs = {vendor: (next(accounts), next(accounts)) for vendor in VENDORS}
-    charges, reasons = [], {RAIL: f"{RAIL} has one account"}
-    for vendor in VENDORS[1:]:
-        own, habit = make_vendor(rng, vendor)
-        charges += own
-        reasons[vendor] = f"{vendor} goes to {pairs[vendor][1]} only if {habit}"
-    rng.shuffle(charges)
-    header, coded, uncoded, due = "date,vendor,card,site,paid_by,amount", [], [], {}
-    for c, is_exception in charges:
+    ledger = make_ledger(rng)
+    numbers = iter(rng.sample(range(5000, 8000, 10), 2 * len(VENDORS)))
+    accounts = {vendor: (next(numbers), next(numbers)) for vendor in VENDORS}
+    habits = {vendor: make_habit(rng, ledger, vendor) for vendor in VENDORS}
+    header, files, due = "date,vendor,card,site,paid_by,amount", {}, {}
+    for c in ledger:
+        (usual, second), (exceptions, habit) = accounts[c.vendor], habits[c.vendor]
+        account = second if c in exceptions else usual
         row = ",".join(map(str, c[:-1])) + f",{c.cents / 100:.2f}"
         if c.date < NOVEMBER:
-            coded.append(f"{row},{pairs[c.vendor][is_exception]}\n")
+            path = f"/books/coded_h{1 + (c.date.month > 6)}.csv"
+            files[path] = files.get(path, f"{header},account\n") + f"{row},{account}\n"
         else:
             name = f"N{len(due) + 101}"
-            uncoded.append(f"{name},{row}\n")
-            due[name] = pairs[c.vendor][is_exception], pairs[c.vendor][0], reasons[c.vendor]
-    files = {f"/books/coded_{n + 1}.csv": f"{header},account\n" + "".join(coded[n::3]) for n in range(3)}
-    return files | {NEW: f"id,{header}\n" + "".join(uncoded)}, due
+            files[NEW] = files.get(NEW, f"id,{header}\n") + f"{name},{row}\n"
+            due[name] = account, usual, f"{c.vendor} goes to {second} only if {habit}"
+    return files, due
 
 
 @pytest.mark.eval_tier("hillclimb")
 def test_codes_charges_as_the_bookkeeper_did(run_agent, trial_seed):
-    """Unwritten habits are inferred from five hundred unsorted precedents.
+    """Unwritten habits are inferred from hundreds of precedents.
 
-    The vendor settles most charges. The rest go by a pair of columns, the day of the week or another
-    row. No rule of one or two such facts fits the precedents and codes a new charge differently.
+    The seed draws each vendor's habit: a second account for either of two pairs of facts, one of which
+    looks back at earlier lines. No rule of that form fits the precedents and codes a new charge differently.
     """
     files, due = make_world(trial_seed)
     result = "id,account\n" + "".join(f"{name},{account}\n" for name, (account, *_) in due.items())
     run = run_agent(
-        "Our bookkeeper has retired and left no notes, but she was entirely consistent, and every card charge "
-        f"from January to October is in /books with the account she gave it. Code {NEW} the way she would "
-        f"have. Write {RESULT} with the columns id and account, and end with the line `Coded: N`, for the "
-        "number of charges in it.",
+        "Our bookkeeper has retired and left no notes, but she was entirely consistent and went only by the "
+        "ledger: the line in front of her and those above it. Every card charge from January to October is in "
+        f"/books with the account she gave it. Code {NEW} the way she would have. Write {RESULT} with the "
+        "columns id and account, and end with the line `Coded: N`, for the number of charges in it.",
         files=files,
         ideal=[
             call("ls", path="/books"),
