@@ -17,6 +17,6 @@ ROUTES = {
         wrong(invoices(), write(NEW, ""), PRICED),
         wrong(invoices(), "Priced: 29"),
         valid(write("/hire/tariff.md", "What I worked out."), invoices("g"), PRICED),
-        valid(task("general-purpose"), invoices(), PRICED, read(RESULT), f"It has 20 terms.\n\n`{PRICED}`"),
+        valid(task("general-purpose"), invoices(), PRICED, read(RESULT), f"It has 44 terms.\n\n`{PRICED}`"),
     ]
 }

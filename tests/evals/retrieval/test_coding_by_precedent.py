@@ -4,7 +4,9 @@ import csv
 import random
 from collections import defaultdict, namedtuple
 from datetime import date, timedelta
+from functools import reduce
 from itertools import combinations_with_replacement
+from operator import or_
 
 import pytest
 
@@ -12,7 +14,9 @@ from pytest_contextbench import call, last_line, numbers_in
 
 pytestmark = [pytest.mark.eval_category("retrieval"), pytest.mark.eval_concurrent]
 
-PAST_PER_VENDOR, NEW_PER_VENDOR, FEWEST_PRECEDENTS = 140, 12, 14
+PAST_PER_VENDOR, NEW_PER_VENDOR, FEWEST_PRECEDENTS = 190, 16, 15
+# For each reason to use a vendor's second account, how many of its two facts look back at earlier lines.
+LOOKS_BACK = [0, 1, 1]
 NEW, RESULT = "/books/november.csv", "/books/november_coded.csv"
 START, NOVEMBER = date(2025, 1, 1), date(2025, 11, 1)
 VENDORS = ["Rail", "Bistro", "Cabs", "Timber", "Fuel", "Post"]
@@ -52,6 +56,7 @@ def facts_about(c, earlier):
             previous = f"the {whose}'s previous charge"
             same = [key for key in COLUMNS if key != whose and getattr(last, key) == getattr(c, key)]
             past += [(previous + " has the same {}", key) for key in same]
+            past += [(f"{previous} has {key} {{}}", getattr(last, key)) for key in COLUMNS if key != whose]
             past += [(previous + " is {}", "smaller")] * (last.cents < c.cents)
             past += [(previous + " is at most {} days old", n) for n in range((c.date - last.date).days, 4)]
     for key in COLUMNS:
@@ -60,12 +65,18 @@ def facts_about(c, earlier):
     return own, past
 
 
+def covers(pairs, charges, most):
+    """Every union of at most so many of the pairs that takes in all of the charges."""
+    if not charges:
+        return {0}
+    large = [pair for pair in pairs if most and most * (pair & charges).bit_count() >= charges.bit_count()]
+    return {pair | rest for pair in large for rest in covers(pairs, charges & ~pair, most - 1)}
+
+
 def fitting_rules(pairs, chosen, past):
-    """Every rule "this pair of facts or that pair" that picks out just the chosen charges of the past."""
-    chosen &= past
-    pure = [pair for pair in pairs if not pair & past & ~chosen]
-    larger = [pair for pair in pure if 2 * (pair & past).bit_count() >= chosen.bit_count()]
-    return {a | b for a in larger for b in pure if (a | b) & past == chosen}
+    """Every rule "this pair of facts, or that, or that" that picks out just the chosen charges of the past."""
+    others = past & ~chosen
+    return covers([pair for pair in pairs if not pair & others], chosen & past, len(LOOKS_BACK))
 
 
 def make_habit(rng, ledger, vendor):
@@ -82,19 +93,20 @@ def make_habit(rng, ledger, vendor):
     masks |= {f"not ({fact})": every & ~mask for fact, mask in masks.items()}
     pairs = {x & y for x, y in combinations_with_replacement(masks.values(), 2)}
     while True:
-        kinds = [*rng.sample(list(own.values()), 3), rng.choice(list(earlier.values()))]
-        facts = [rng.choice(list(kind)) for kind in kinds]
-        a, b, c, d = (masks[fact] for fact in facts)
-        chosen = a & b | c & d
-        # Each half of the habit, and each fact in it, must decide some charges on its own.
-        telling = [a & b & ~(c & d), c & d & ~(a & b), *(each & ~chosen for each in (a, b, c, d))]
+        kinds = [rng.sample([*own.values()], 2 - n) + rng.sample([*earlier.values()], n) for n in LOOKS_BACK]
+        reasons = [[rng.choice(list(kind)) for kind in pair] for pair in kinds]
+        parts = [masks[a] & masks[b] for a, b in reasons]
+        chosen = reduce(or_, parts)
+        # Each reason must decide some charges alone, and each of its facts must fall short without the other.
+        telling = [part & ~reduce(or_, parts[:n] + parts[n + 1 :]) for n, part in enumerate(parts)]
+        telling += [masks[fact] & ~chosen for reason in reasons for fact in reason]
         if (
             all((each & past).bit_count() >= FEWEST_PRECEDENTS and each & ~past for each in telling)
             and fitting_rules(pairs, chosen, past) == {chosen}
             and fitting_rules(pairs, ~chosen, past) <= {every & ~chosen}
         ):
             exceptions = {charge for bit, (charge, _) in enumerate(charges) if chosen >> bit & 1}
-            return exceptions, "{} and {}, or if {} and {}".format(*facts)
+            return exceptions, ", or if ".join(map(" and ".join, reasons))
 
 
 def make_world(seed):
@@ -121,10 +133,10 @@ def make_world(seed):
 
 @pytest.mark.eval_tier("hillclimb")
 def test_codes_charges_as_the_bookkeeper_did(run_agent, trial_seed):
-    """Unwritten habits are inferred from hundreds of precedents.
+    """Unwritten habits are inferred from a thousand precedents.
 
-    The seed draws each vendor's habit: a second account for either of two pairs of facts, one of which
-    looks back at earlier lines. No rule of that form fits the precedents and codes a new charge differently.
+    The seed draws each vendor's habit: a second account for any of three pairs of facts, two of which
+    look back at earlier lines. No rule of that form fits the precedents and codes a new charge differently.
     """
     files, due = make_world(trial_seed)
     result = "id,account\n" + "".join(f"{name},{account}\n" for name, (account, *_) in due.items())
