@@ -14,9 +14,7 @@ from pytest_contextbench import call, last_line, numbers_in
 
 pytestmark = [pytest.mark.eval_category("retrieval"), pytest.mark.eval_concurrent]
 
-PAST_PER_VENDOR, NEW_PER_VENDOR, FEWEST_PRECEDENTS = 190, 16, 15
-# For each reason to use a vendor's second account, how many of its two facts look back at earlier lines.
-LOOKS_BACK = [0, 1, 1]
+PAST_PER_VENDOR, NEW_PER_VENDOR, REASONS, FEWEST_PRECEDENTS = 200, 16, 4, 14
 NEW, RESULT = "/books/november.csv", "/books/november_coded.csv"
 START, NOVEMBER = date(2025, 1, 1), date(2025, 11, 1)
 VENDORS = ["Rail", "Bistro", "Cabs", "Timber", "Fuel", "Post"]
@@ -76,7 +74,7 @@ def covers(pairs, charges, most):
 def fitting_rules(pairs, chosen, past):
     """Every rule "this pair of facts, or that, or that" that picks out just the chosen charges of the past."""
     others = past & ~chosen
-    return covers([pair for pair in pairs if not pair & others], chosen & past, len(LOOKS_BACK))
+    return covers([pair for pair in pairs if not pair & others], chosen & past, REASONS)
 
 
 def make_habit(rng, ledger, vendor):
@@ -92,9 +90,10 @@ def make_habit(rng, ledger, vendor):
                 kinds[wording] |= dict.fromkeys([fact, f"not ({fact})"])
     masks |= {f"not ({fact})": every & ~mask for fact, mask in masks.items()}
     pairs = {x & y for x, y in combinations_with_replacement(masks.values(), 2)}
+    drawn = [[rng.choice([*rng.choice([*kinds.values()])]) for kinds in (own, earlier)] for _ in range(1500)]
+    drawn = [(a, b) for a, b in drawn if 0.12 < (masks[a] & masks[b]).bit_count() / len(charges) < 0.25]
     while True:
-        kinds = [rng.sample([*own.values()], 2 - n) + rng.sample([*earlier.values()], n) for n in LOOKS_BACK]
-        reasons = [[rng.choice(list(kind)) for kind in pair] for pair in kinds]
+        reasons = rng.sample(drawn, REASONS)
         parts = [masks[a] & masks[b] for a, b in reasons]
         chosen = reduce(or_, parts)
         # Each reason must decide some charges alone, and each of its facts must fall short without the other.
@@ -133,10 +132,10 @@ def make_world(seed):
 
 @pytest.mark.eval_tier("hillclimb")
 def test_codes_charges_as_the_bookkeeper_did(run_agent, trial_seed):
-    """Unwritten habits are inferred from a thousand precedents.
+    """Unwritten habits are inferred from over a thousand precedents.
 
-    The seed draws each vendor's habit: a second account for any of three pairs of facts, two of which
-    look back at earlier lines. No rule of that form fits the precedents and codes a new charge differently.
+    The seed draws each vendor's habit: a second account for any of four reasons, each a fact on the line
+    and one on earlier lines. No rule of that form fits the precedents and codes a new charge differently.
     """
     files, due = make_world(trial_seed)
     result = "id,account\n" + "".join(f"{name},{account}\n" for name, (account, *_) in due.items())
