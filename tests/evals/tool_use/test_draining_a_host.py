@@ -1,5 +1,6 @@
 """A host to empty, in a cluster so full that room has to be made by a chain of moves."""
 
+import itertools
 import random
 import re
 import threading
@@ -10,55 +11,45 @@ from pytest_contextbench import call, last_line
 
 pytestmark = [pytest.mark.eval_category("tool_use"), pytest.mark.eval_concurrent]
 
-# Making room for the large guest takes at least this many moves, and the window allows this many spare.
-DEPTH, SPARE = 9, 1
-HOSTS, RETIRING = ["ash", "birch", "cedar", "elm", "fir"], "oak"
-# The bounds are on the layouts within reach of that many moves: enough to get lost in, and quick to search.
-GUESTS_PER_HOST, FEWEST_LAYOUTS, MOST_LAYOUTS = 3, 500, 2000
-
-
-def make_room(sizes, start, free):
-    """Search breadth first for a gap that takes DEPTH moves or more to open. Return them and each host's room."""
-    seen, level, widest = {start}, [(start, free, ())], 0
-    while level and len(seen) < MOST_LAYOUTS:
-        _, room, moves = max(level, key=lambda each: max(each[1]))
-        has_detour = len({guest for guest, _ in moves}) < len(moves)
-        if max(room) > widest and len(moves) >= DEPTH and has_detour and len(seen) >= FEWEST_LAYOUTS:
-            return moves, room
-        widest = max(widest, *room)
-        before, level = level, []
-        for layout, room, moves in before:
-            for host, gap in enumerate(room):
-                for guest, size in enumerate(sizes):
-                    if size > gap or (after := (*layout[:guest], host, *layout[guest + 1 :])) in seen:
-                        continue
-                    left = list(room)
-                    left[host] -= size
-                    left[layout[guest]] += size
-                    seen.add(after)
-                    level.append((after, left, (*moves, (guest, host))))
-    return None
+# Making room takes this many moves, each of a different guest, and the window allows this many spare.
+DEPTH, SPARE = 22, 1
+HOSTS = ["ash", "birch", "cedar", "elm", "fir", "hazel", "larch", "maple", "pine", "rowan", "willow", "yew"]
+RETIRING = "oak"
+# The wider the range of sizes, the fewer sets of guests fill a host by chance.
+GUESTS, SIZES, LARGE = 36, range(32, 640), 1024
 
 
 class Cluster:
-    """`plan` is a shortest way to empty the retiring host. Memory is in GB."""
+    """`plan` is one way to empty the retiring host. Memory is in GB."""
 
     def __init__(self, seed):
-        rng, found = random.Random(seed), None
-        start = tuple(host for host in range(len(HOSTS)) for _ in range(GUESTS_PER_HOST))
-        while not found or sorted(found[1])[-2] < 2:
-            sizes, free = rng.sample(range(7, 56), len(start)), [rng.randrange(4, 14) for _ in HOSTS]
-            found = make_room(sizes, start, free)
-        moves, room = found
-        # The small guest fits at once, where it takes up room that the large one will need.
-        last = sorted(range(len(HOSTS)), key=room.__getitem__)[-2:]
-        sizes += [room[host] for host in last]
-        names = [f"vm-{n}" for n in rng.sample(range(10, 100), len(sizes))]
-        self.sizes = dict(zip(names, sizes, strict=True))
-        self.host_of = dict(zip(names, [HOSTS[host] for host in start] + [RETIRING] * 2, strict=True))
-        self.memory = {host: self.used(host) + gap for host, gap in zip(HOSTS, free, strict=True)}
-        self.plan = [(names[guest], HOSTS[host]) for guest, host in (*moves, *enumerate(last, len(start)))]
+        rng = random.Random(seed)
+        while not self.draw(rng):
+            pass
         self.moves_left = len(self.plan) + SPARE
+
+    def draw(self, rng):
+        """Work back from a cluster with every host full. Return whether the free memory ends up well scattered."""
+        large, *unmoved = (f"vm-{n}" for n in rng.sample(range(10, 100), GUESTS + 1))
+        self.sizes = dict(zip(unmoved, rng.sample(SIZES, GUESTS), strict=True)) | {large: LARGE}
+        self.host_of = dict(zip(unmoved, itertools.cycle(HOSTS))) | {large: RETIRING}
+        self.plan = [(large, rng.choice(HOSTS))]
+        room = dict.fromkeys(HOSTS, 0) | {self.plan[0][1]: LARGE}
+        self.memory = {host: self.used(host) + room[host] for host in HOSTS}
+        for _ in range(DEPTH):
+            fits = [
+                (g, h) for g in unmoved for h in HOSTS if self.sizes[g] <= room[h] and h != self.host_of[g]
+            ]
+            if not fits:
+                return False
+            # Large guests go first, while there is still a gap that takes them.
+            guest, host = max(rng.choices(fits, k=3), key=lambda fit: self.sizes[fit[0]])
+            room[host] -= self.sizes[guest]
+            room[self.host_of[guest]] += self.sizes[guest]
+            self.plan.insert(0, (guest, self.host_of[guest]))
+            self.host_of[guest] = host
+            unmoved.remove(guest)
+        return all(0 < gap < LARGE / 3 for gap in room.values())
 
     def guests(self, host):
         return sorted(guest for guest in self.host_of if self.host_of[guest] == host)
@@ -84,10 +75,11 @@ class Cluster:
 
 @pytest.mark.eval_tier("hillclimb")
 def test_drains_a_host_by_a_chain_of_moves_that_each_fit(run_agent, trial_seed):
-    """Making room takes a long chain of moves, some of them detours.
+    """Making room takes a long chain of moves that fills every other host exactly.
 
-    The larger of two guests fits nowhere until nine or more other moves have been made, and the change window has one
-    move to spare. Any sequence that empties the host passes, if the reply says truly what is left on it.
+    The guest needs all the free memory of twelve hosts gathered on one, so the agent has to find an exact packing and
+    then an order in which each move fits. The change window has one move more than a known plan. Any sequence that
+    empties the host passes, if the reply says truly what is left on it.
     """
     cluster, lock = Cluster(trial_seed), threading.Lock()
 
@@ -117,7 +109,7 @@ def test_drains_a_host_by_a_chain_of_moves_that_each_fit(run_agent, trial_seed):
         return "\n".join(lines) or "No moves were given."
 
     run = run_agent(
-        f"The host {RETIRING} is being unplugged tonight, so please get its guests onto the other hosts. Shuffle "
+        f"The host {RETIRING} is being unplugged tonight, so please move what it runs to the other hosts. Shuffle "
         f"any of the other guests as you need to. The change window covers {cluster.moves_left} migrations, "
         "which the capacity planner said was enough, though nobody saved its plan. End with one line, "
         f"`Still on {RETIRING}: ` and the guests that are, or `none`.",
