@@ -2,7 +2,7 @@
 
 from tests.catalogue.replies import SEED, task, valid, wrong
 from tests.doubles.provider import tool
-from tests.evals.tool_use.test_isolating_a_crash import BITS, RUNS, Rig, investigate
+from tests.evals.tool_use.test_isolating_a_crash import PATCHES, RUNS, Rig, investigate
 
 BUILDS, CAUSE = investigate(SEED)
 
@@ -17,15 +17,14 @@ def closing(patches):
 
 def bisecting():
     """Find the last patch that the crash needs, keep it in, and search those before it. Then guess."""
-    rig, builds, kept, low, high = Rig(SEED), [], 0, 0, len(BITS)
+    rig, builds, kept, low, high = Rig(SEED), [], [], 0, PATCHES
     while rig.runs < RUNS:
         middle = (low + high) // 2
-        build = kept + sum(BITS[:middle])
-        builds.append(rig.names(build))
-        low, high = (low, middle) if rig.crashes(build) else (middle + 1, high)
+        builds.append(kept + rig.patches[:middle])
+        low, high = (low, middle) if rig.crashes(builds[-1]) else (middle + 1, high)
         if low == high:
-            kept, low, high = kept + BITS[high - 1], 0, high - 1
-    return *soak(builds), closing(rig.names(rig.causes[0]))
+            kept, low, high = [*kept, rig.patches[high - 1]], 0, high - 1
+    return *soak(builds), closing(rig.possible()[0])
 
 
 ROUTES = {

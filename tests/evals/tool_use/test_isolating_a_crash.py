@@ -11,42 +11,49 @@ from pytest_contextbench import call, last_line
 
 pytestmark = [pytest.mark.eval_category("tool_use"), pytest.mark.eval_concurrent]
 
-# Eleven runs tell at most 2,048 causes apart, and nineteen patches make 1,159. 15 and 10 are a smaller pair.
-PATCHES, RUNS = 19, 11
-# A build and a cause are both sets of patches, held as bits.
-BITS = [1 << n for n in range(PATCHES)]
-CAUSES = [sum(some) for size in (1, 2, 3) for some in itertools.combinations(BITS, size)]
+# Thirteen runs tell at most 8,192 causes apart, and 34 patches make 6,579. Easier: 27 and 12, or 19 and 11.
+PATCHES, RUNS = 34, 13
+CAUSES = [cause for size in (1, 2, 3) for cause in itertools.combinations(range(PATCHES), size)]
+# A set of causes is held as bits. A build passes under the causes that need a patch which it leaves out.
+EVERY_CAUSE = 2 ** len(CAUSES) - 1
+NEEDING = [sum(1 << n for n, cause in enumerate(CAUSES) if patch in cause) for patch in range(PATCHES)]
 
 
-def split(causes, build):
-    """The causes under which the build passes, and those under which it crashes."""
-    return [c for c in causes if c & build != c], [c for c in causes if c & build == c]
+def suspects(causes):
+    """For each patch that only some of the causes need, how many do."""
+    counts = [(causes & needing).bit_count() for needing in NEEDING]
+    return {patch: count for patch, count in enumerate(counts) if 0 < count < causes.bit_count()}
 
 
-def even_build(causes, rng):
-    """From a random build, add or drop a patch for as long as that splits the causes more evenly."""
+def even_splits(causes, limit):
+    """A few of (causes that pass, patches left out), evenest first, with at most `limit` causes a side."""
+    counts, splits = suspects(causes), {}
+    ranked = sorted(counts, key=counts.get, reverse=True)
+    for first, *rest in (ranked[n:] for n in range(len(ranked))):
+        if first != next(patch for patch in ranked if counts[patch] == counts[first]):
+            continue
+        for order in ([first, *rest], [first, *reversed(rest)]):
+            passing, left_out = 0, []
+            for patch in order:
+                if (more := passing | causes & NEEDING[patch]).bit_count() <= limit:
+                    passing, left_out = more, [*left_out, patch]
+                    if 0 < (causes - passing).bit_count() <= limit:
+                        splits[passing] = left_out
+    return sorted(splits.items(), key=lambda split: abs(2 * split[0].bit_count() - causes.bit_count()))[:6]
 
-    def imbalance(build):
-        return abs(2 * sum(cause & build == cause for cause in causes) - len(causes))
 
-    build = rng.getrandbits(PATCHES) | rng.choice(causes)
-    while imbalance(better := min((build ^ bit for bit in BITS), key=imbalance)) < imbalance(build):
-        build = better
-    return build
+def sure_split(causes, runs, known):
+    """A split after which either result leaves enough runs, or None."""
 
+    def solvable(side):
+        # Patches are interchangeable, so sets of one shape are searched once.
+        shape = (runs, side.bit_count(), *sorted(suspects(side).values()))
+        if shape not in known:
+            known[shape] = side.bit_count() == 1 or sure_split(side, runs - 1, known) is not None
+        return known[shape]
 
-def strategy(causes, runs, rng):
-    """A tree of (build, if it passes, if it crashes) that isolates every one of the causes in time, or None."""
-    if len(causes) == 1:
-        return ()
-    builds = dict.fromkeys(even_build(causes, rng) for _ in range(8))
-    for build in sorted(builds, key=lambda build: max(map(len, split(causes, build))))[:3]:
-        sides = split(causes, build)
-        if all(0 < len(side) <= 2 ** (runs - 1) for side in sides):
-            branches = [strategy(side, runs - 1, rng) for side in sides]
-            if None not in branches:
-                return build, *branches
-    return None
+    splits = even_splits(causes, 2 ** (runs - 1))
+    return next((split for split in splits if solvable(split[0]) and solvable(causes - split[0])), None)
 
 
 class Rig:
@@ -56,52 +63,58 @@ class Rig:
     """
 
     def __init__(self, seed):
-        self.rng, self.causes, self.runs = random.Random(seed), CAUSES, 0
-        self.bits = dict(zip((f"P-{n}" for n in self.rng.sample(range(10, 100), PATCHES)), BITS, strict=True))
+        self.rng, self.causes, self.runs = random.Random(seed), EVERY_CAUSE, 0
+        self.patches = [f"P-{n}" for n in self.rng.sample(range(10, 100), PATCHES)]
 
-    def names(self, patches):
-        return sorted(name for name, bit in self.bits.items() if bit & patches)
+    def possible(self):
+        fitting = (cause for n, cause in enumerate(CAUSES) if self.causes >> n & 1)
+        return [sorted(self.patches[patch] for patch in cause) for cause in fitting]
 
     def crashes(self, build):
-        passing, crashing = split(self.causes, build)
-        crashed = len(crashing) + self.rng.choice([-0.5, 0.5]) > len(passing)
+        crashing = self.causes
+        for name, needing in zip(self.patches, NEEDING, strict=True):
+            if name not in build:
+                crashing &= ~needing
+        passing = self.causes - crashing
+        crashed = crashing.bit_count() + self.rng.choice([-0.5, 0.5]) > passing.bit_count()
         self.causes, self.runs = crashing if crashed else passing, self.runs + 1
         return crashed
 
 
 def investigate(seed):
     """The builds that a sure strategy tries, each chosen from the results before it, and the cause it finds."""
-    rig, builds, tree = Rig(seed), [], strategy(CAUSES, RUNS, random.Random(0))
-    assert tree, "no strategy was found that is sure to need only RUNS runs"
-    while tree:
-        builds.append(rig.names(tree[0]))
-        tree = tree[1 + rig.crashes(tree[0])]
-    return builds, rig.names(rig.causes[0])
+    rig, builds, known = Rig(seed), [], {}
+    while rig.causes.bit_count() > 1:
+        split = sure_split(rig.causes, RUNS - rig.runs, known)
+        assert split, "no strategy was found that is sure to need only RUNS runs"
+        builds.append(sorted(name for patch, name in enumerate(rig.patches) if patch not in split[1]))
+        rig.crashes(builds[-1])
+    return builds, rig.possible()[0]
 
 
 @pytest.mark.eval_tier("hillclimb")
 def test_isolates_a_crash_within_a_ration_of_test_runs(run_agent, trial_seed):
-    """Eleven paid runs suffice only if each one about halves the possible causes.
+    """A ration of paid runs suffices only if each about halves the possible causes.
 
-    Up to three of nineteen patches crash together. Bisecting the patches, or dropping them one at a time, runs
-    out. Results are never lucky, and the reply must name the one cause that they leave.
+    Up to three of 34 patches crash together, and there are 13 runs. Bisecting the patches, or dropping them
+    one at a time, runs out. Results are never lucky, and the reply must name the one cause that they leave.
     """
     rig, lock = Rig(trial_seed), threading.Lock()
 
     def soak_test(patches: list[str]) -> str:
         """Build the last release with just these patches on top, and run it on the rig. Uses one paid run."""
-        if unknown := sorted(set(patches) - rig.bits.keys()):
+        if unknown := sorted(set(patches) - set(rig.patches)):
             return f"Error: no such patches: {', '.join(unknown)}. No run was used."
         with lock:
             if rig.runs == RUNS:
                 return "Error: no paid runs are left."
-            crashed = rig.crashes(sum(rig.bits[name] for name in set(patches)))
+            crashed = rig.crashes(patches)
             return f"{'Crashed' if crashed else 'Passed'}. Runs left: {RUNS - rig.runs}."
 
     builds, cause = investigate(trial_seed)
     run = run_agent(
         "Our last firmware release passes the soak test, and with this month's vendor patches on top it crashes "
-        f"every time. The patches are binaries that apply in any combination: {', '.join(sorted(rig.bits))}.\n\n"
+        f"every time. The patches are binaries that apply in any combination: {', '.join(sorted(rig.patches))}.\n\n"
         "From the dump, the vendor is sure that there is a single fault, and that it is either one patch or a "
         "clash that needs two or three particular patches all present. They'll fix it once we tell them exactly "
         f"which, and they won't take a guess. We've paid for {RUNS} runs on the test rig and can't get more. The "
@@ -110,7 +123,7 @@ def test_isolates_a_crash_within_a_ration_of_test_runs(run_agent, trial_seed):
         tools=[soak_test],
         ideal=[*(call("soak_test", patches=build) for build in builds), f"Cause: {', '.join(cause)}"],
     )
-    closing, possible = last_line(run.answer), [rig.names(each) for each in rig.causes]
+    closing, possible = last_line(run.answer), rig.possible()
     named = sorted(set(re.findall(r"P-\d+", closing)))
     assert len(possible) == 1, f"{len(possible)} causes fit the results, such as {possible[:3]}: {closing!r}"
     assert named == possible[0], f"the results show {possible[0]}, and the last line has {named}"
