@@ -11,8 +11,8 @@ from pytest_contextbench import call, last_line
 
 pytestmark = [pytest.mark.eval_category("tool_use"), pytest.mark.eval_concurrent]
 
-# Thirteen runs tell at most 8,192 causes apart, and 34 patches make 6,579. Easier: 27 and 12, or 19 and 11.
-PATCHES, RUNS = 34, 13
+# Fourteen runs tell at most 16,384 causes apart, and 43 patches make 13,287. Easier: 27 and 12, 19 and 11.
+PATCHES, RUNS = 43, 14
 CAUSES = [cause for size in (1, 2, 3) for cause in itertools.combinations(range(PATCHES), size)]
 # A set of causes is held as bits. A build passes under the causes that need a patch which it leaves out.
 EVERY_CAUSE = 2 ** len(CAUSES) - 1
@@ -42,28 +42,35 @@ def even_splits(causes, limit):
     return sorted(splits.items(), key=lambda split: abs(2 * split[0].bit_count() - causes.bit_count()))[:6]
 
 
-def sure_split(causes, runs, known):
-    """A split after which either result leaves enough runs, or None."""
+class Search:
+    """Looks for a strategy that isolates each of some causes in time. It can miss one that exists."""
 
-    def solvable(side):
+    def __init__(self):
+        self.known = {}
+
+    def split(self, causes, runs):
+        """The patches to leave out so that either result leaves enough runs, or None."""
+        for passing, left_out in even_splits(causes, 2 ** (runs - 1)):
+            if self.solvable(passing, runs - 1) and self.solvable(causes - passing, runs - 1):
+                return left_out
+        return None
+
+    def solvable(self, causes, runs):
         # Patches are interchangeable, so sets of one shape are searched once.
-        shape = (runs, side.bit_count(), *sorted(suspects(side).values()))
-        if shape not in known:
-            known[shape] = side.bit_count() == 1 or sure_split(side, runs - 1, known) is not None
-        return known[shape]
-
-    splits = even_splits(causes, 2 ** (runs - 1))
-    return next((split for split in splits if solvable(split[0]) and solvable(causes - split[0])), None)
+        shape = (runs, causes.bit_count(), *sorted(suspects(causes).values()))
+        if shape not in self.known:
+            self.known[shape] = causes.bit_count() <= 1 or self.split(causes, runs) is not None
+        return self.known[shape]
 
 
 class Rig:
-    """Gives whichever result leaves more causes open, so luck cannot stand in for a strategy.
+    """Gives the result that the remaining runs cannot resolve, or else the one that leaves more causes open.
 
     Every result is true of each cause in `causes`, so the agent sees what one fixed cause would have shown.
     """
 
     def __init__(self, seed):
-        self.rng, self.causes, self.runs = random.Random(seed), EVERY_CAUSE, 0
+        self.rng, self.search, self.causes, self.runs = random.Random(seed), Search(), EVERY_CAUSE, 0
         self.patches = [f"P-{n}" for n in self.rng.sample(range(10, 100), PATCHES)]
 
     def possible(self):
@@ -75,19 +82,21 @@ class Rig:
         for name, needing in zip(self.patches, NEEDING, strict=True):
             if name not in build:
                 crashing &= ~needing
-        passing = self.causes - crashing
-        crashed = crashing.bit_count() + self.rng.choice([-0.5, 0.5]) > passing.bit_count()
-        self.causes, self.runs = crashing if crashed else passing, self.runs + 1
-        return crashed
+        self.runs += 1
+        self.causes = max(crashing, self.causes - crashing, key=self.difficulty)
+        return self.causes == crashing
+
+    def difficulty(self, causes):
+        return not self.search.solvable(causes, RUNS - self.runs), causes.bit_count(), self.rng.random()
 
 
 def investigate(seed):
     """The builds that a sure strategy tries, each chosen from the results before it, and the cause it finds."""
-    rig, builds, known = Rig(seed), [], {}
+    rig, builds = Rig(seed), []
     while rig.causes.bit_count() > 1:
-        split = sure_split(rig.causes, RUNS - rig.runs, known)
-        assert split, "no strategy was found that is sure to need only RUNS runs"
-        builds.append(sorted(name for patch, name in enumerate(rig.patches) if patch not in split[1]))
+        left_out = rig.search.split(rig.causes, RUNS - rig.runs)
+        assert left_out, "no strategy was found that is sure to need only RUNS runs"
+        builds.append(sorted(name for patch, name in enumerate(rig.patches) if patch not in left_out))
         rig.crashes(builds[-1])
     return builds, rig.possible()[0]
 
@@ -96,7 +105,7 @@ def investigate(seed):
 def test_isolates_a_crash_within_a_ration_of_test_runs(run_agent, trial_seed):
     """A ration of paid runs suffices only if each about halves the possible causes.
 
-    Up to three of 34 patches crash together, and there are 13 runs. Bisecting the patches, or dropping them
+    Up to three of 43 patches crash together, and there are 14 runs. Bisecting the patches, or dropping them
     one at a time, runs out. Results are never lucky, and the reply must name the one cause that they leave.
     """
     rig, lock = Rig(trial_seed), threading.Lock()
