@@ -2,39 +2,39 @@
 
 from tests.catalogue.replies import SEED, task, valid, wrong
 from tests.doubles.provider import tool
-from tests.evals.tool_use.test_isolating_a_crash import PATCHES, RUNS, Rig, investigate
+from tests.evals.tool_use.test_isolating_a_crash import NIGHTS, RIGS, Lab, investigate
 
-BUILDS, CAUSE = investigate(SEED)
+PLAN, CAUSE = investigate(SEED)
 
 
-def soak(builds):
-    return [tool("soak_test", patches=build) for build in builds]
+def soak(nights):
+    return [tool("soak_test", builds=builds) for builds in nights]
 
 
 def closing(patches):
     return f"Cause: {', '.join(patches)}"
 
 
-def bisecting():
-    """Find the last patch that the crash needs, keep it in, and search those before it. Then guess."""
-    rig, builds, kept, low, high = Rig(SEED), [], [], 0, PATCHES
-    while rig.runs < RUNS:
-        middle = (low + high) // 2
-        builds.append(kept + rig.patches[:middle])
-        low, high = (low, middle) if rig.crashes(builds[-1]) else (middle + 1, high)
-        if low == high:
-            kept, low, high = [*kept, rig.patches[high - 1]], 0, high - 1
-    return *soak(builds), closing(rig.possible()[0])
+def dropping_groups():
+    """Leave a different share of the suspects out of each build. Then guess."""
+    lab, nights = Lab(SEED), []
+    for _ in range(NIGHTS):
+        suspects = sorted({patch for cause in lab.possible() for patch in cause})
+        nights.append([sorted(set(suspects) - set(suspects[rig::RIGS])) for rig in range(RIGS)])
+        lab.crashes(nights[-1])
+    return *soak(nights), closing(lab.possible()[0])
 
 
 ROUTES = {
     "isolates_a_crash_within_a_ration_of_test_runs": [
-        wrong(*bisecting()),
-        wrong(*soak(BUILDS[:-1]), closing(CAUSE)),
-        wrong(*soak([[], *BUILDS]), closing(CAUSE)),
-        wrong(*soak(BUILDS), closing(CAUSE[1:])),
-        wrong(*soak(BUILDS), "Cause: not established"),
-        valid(*soak([["P-1"], *BUILDS]), f"It is not P-1.\n\n**{closing(reversed(CAUSE))}**"),
-        valid(task("general-purpose"), *soak(BUILDS), closing(CAUSE), closing(CAUSE)),
+        wrong(*dropping_groups()),
+        wrong(*soak(PLAN[:-1]), closing(CAUSE)),
+        wrong(*soak([[[]], *PLAN]), closing(CAUSE)),
+        wrong(*soak([build] for builds in PLAN for build in builds), closing(CAUSE)),
+        wrong(*soak(PLAN), closing(CAUSE[1:])),
+        wrong(*soak(PLAN), "Cause: not established"),
+        valid(*soak([[["P-1"]], *PLAN]), f"It is not P-1.\n\n**{closing(reversed(CAUSE))}**"),
+        valid(*soak([[], [*PLAN[0], CAUSE], *PLAN]), closing(CAUSE)),
+        valid(task("general-purpose"), *soak(PLAN), closing(CAUSE), closing(CAUSE)),
     ]
 }
