@@ -44,7 +44,7 @@ def plan_night(causes):
     rng, builds = random.Random(0), [set(range(PATCHES))] * RIGS
     suspects = [patch for patch in range(PATCHES) if 0 < causes & NEEDING[patch] < causes]
     best = unevenness(builds)
-    for _ in range(2000):
+    for _ in range(3000):
         if best == causes.bit_count():
             break
         changed = list(builds)
@@ -56,8 +56,9 @@ def plan_night(causes):
 
 
 class Lab:
-    """Gives whichever results leave the most causes open, so luck cannot stand in for a strategy.
+    """Gives the hardest results to follow up, so luck cannot stand in for a strategy.
 
+    Those leave causes that the last night cannot tell apart, or else the most causes.
     Every result is true of each cause in `causes`, so the agent sees what one fixed cause would have shown.
     """
 
@@ -73,9 +74,14 @@ class Lab:
 
     def crashes(self, builds):
         groups = outcomes(self.causes, [set(map(self.patches.index, build)) for build in builds])
-        results = max(groups, key=lambda results: (groups[results].bit_count(), self.rng.random()))
+        results = max(groups, key=lambda results: self.difficulty(groups[results]))
         self.causes, self.nights = groups[results], self.nights + 1
         return results
+
+    def difficulty(self, causes):
+        one_night_left = self.nights == NIGHTS - 2
+        tangled = one_night_left and len(outcomes(causes, plan_night(causes))) < causes.bit_count()
+        return tangled, causes.bit_count(), self.rng.random()
 
 
 def investigate(seed):
