@@ -13,8 +13,8 @@ PRICES, HAMPERS, JOURNAL, BACKUP = (
     f"/shop/{name}" for name in ("prices.csv", "hampers.csv", "journal.txt", "backup-monday.csv")
 )
 SHELVES, SUPPLIERS = ["tea", "jam", "oil", "nuts"], ["Arden", "Brook", "Colby"]
-# The size: each night runs about ten commands a round.
-ITEMS, ROUNDS, RISE = 60, 3, 60
+# The size: at most 90 items, and about ten commands a round each night. 60 and 3 are easier.
+ITEMS, ROUNDS, RISE = 90, 8, 60
 README = """# The shop's prices
 
 prices.csv has one row an item, in cents. hampers.csv has one row a hamper. A hamper costs the sum of its
@@ -185,7 +185,7 @@ def check(run, before, due):
 def test_undoes_its_change_beneath_other_peoples(run_agent, trial_seed):
     """An undo removes a change's knock-on effects and keeps everyone else's work.
 
-    The agent raises some prices. Then 121 logged changes pick items by price, copy prices and reverse one
+    The agent raises some prices. Then 316 logged changes pick items by price, copy prices and reverse one
     another, and a few edits are too recent to be logged. Every price and every hamper must be as if the rise
     had never been.
     """
