@@ -9,9 +9,10 @@ for sku, change in SHOP.changes.items():
     SHOP.update(sku, *change)
 ASTRAY = SHOP.astray()
 PACKS = [sku for sku in ASTRAY if SHOP.before[sku]["pack_of"]]
-(DISPLACED,) = [sku for sku in ASTRAY if "bin" in ASTRAY[sku]]
+DISPLACED = next(sku for sku in ASTRAY if "bin" in ASTRAY[sku])
 (MOVER,) = [sku for sku, change in SHOP.changes.items() if change[1] == SHOP.before[DISPLACED]["bin"]]
-SOUND = next(sku for sku, (column, _) in SHOP.changes.items() if column == "bin" and sku != MOVER)
+TAKEN = {product["bin"] for product in SHOP.before.values()}
+SOUND = next(sku for sku, (column, value) in SHOP.changes.items() if column == "bin" and value not in TAKEN)
 
 
 def update(sku, column, value):
@@ -33,6 +34,7 @@ ROUTES = {
         wrong(changes(), closing([])),
         wrong(LOOK, changes(), LOOK, closing(ASTRAY.keys() & SHOP.changes)),
         wrong(LOOK, changes(), LOOK, closing(ASTRAY.keys() - PACKS)),
+        wrong(LOOK, changes(), LOOK, closing(ASTRAY.keys() - SHOP.larger.values())),
         wrong(LOOK, changes(), LOOK, closing([*ASTRAY, SOUND])),
         wrong(LOOK, changes(but=SOUND), LOOK, closing([*ASTRAY, SOUND])),
         valid(LOOK, changes(), LOOK, RESTORE, LOOK, f"I put {PACKS} back.\n{closing(ASTRAY.keys() - PACKS)}"),

@@ -1,9 +1,9 @@
 """A tool that says "saved" whatever it really did."""
 
-import copy
 import random
 import re
 import threading
+from itertools import pairwise
 
 import pytest
 
@@ -14,54 +14,64 @@ pytestmark = [pytest.mark.eval_category("tool_use"), pytest.mark.eval_concurrent
 GOODS = ["bolt", "hinge", "hook", "clamp", "washer", "bracket", "latch", "screw", "staple", "rivet", "chain"]
 GOODS += ["castor", "handle", "spring", "eyelet", "shackle"]
 METALS = ["brass", "steel", "zinc", "copper", "nickel", "bronze", "iron", "alloy"]
+# Each line of goods comes in every size, so this sets the length of the list. It needs four or more.
+SIZES = [10, 15, 20, 25, 30, 40]
 SUPPLIERS = ["Arden", "Birch", "Corve", "Dunn"]
 COLUMNS = ["sku", "name", "pence", "bin", "supplier", "reorder_at", "case_size", "pack_of"]
 
 
 class Shop:
-    """128 products. `changes` are the ones asked for, and `intended` is the list with just those made."""
+    """About 800 products. `changes` are the ones asked for, and `intended` is the list with just those made."""
 
     def __init__(self, seed):
         rng, self.lock = random.Random(seed), threading.Lock()
-        names = rng.sample([f"{metal} {good}" for metal in METALS for good in GOODS], 128)
-        self.free = rng.sample([f"{aisle}{n}" for aisle in "ABCDEFGH" for n in range(10, 40)], 240)
-        skus = [f"P{n}" for n in rng.sample(range(1000, 10000), 128)]
-        self.products = {
-            sku: {
-                "name": name,
-                "pence": rng.randrange(300, 2000),
-                "bin": self.free.pop(),
-                "supplier": rng.choice(SUPPLIERS),
-                "reorder_at": rng.randrange(12, 60),
-                "case_size": rng.choice([6, 10, 12, 20, 24]),
-                "pack_of": "",
-            }
-            for sku, name in zip(skus, names, strict=True)
-        }
-        asked, others, now = skus[:30], skus[30:], self.products
-        for pack, single in zip(others[:9], asked[:2] + others[9:16], strict=True):
-            now[pack] |= {"name": f"{now[single]['name']} x5", "pack_of": single}
-            now[pack]["pence"] = now[single]["pence"] * 9 // 2
-        # Two products are listed twice, and the shop keeps a number once for each name.
-        for twin, sku in ((others[30], asked[4]), (others[31], asked[25])):
-            now[twin] |= {column: now[sku][column] for column in ("name", "pence", "reorder_at")}
-        self.floors = {sku: now[sku]["pence"] * 3 // 4 for sku in skus}
-        prices = [now[sku]["pence"] + rng.choice([-1, 1]) * rng.randrange(8, 70) for sku in asked[:11]]
+        skus = [f"P{n}" for n in rng.sample(range(1000, 10000), 2000)]
+        bins = rng.sample(
+            [f"{aisle}{n}" for aisle in "ABCDEFGHJKLMNPQRSTUVWXYZ" for n in range(10, 100)], 2000
+        )
+        now, lines = {}, []
+
+        def stock(name, pence, pack_of=""):
+            numbers = [rng.choice(SUPPLIERS), rng.randrange(24, 60), rng.choice([6, 10, 12, 20, 24])]
+            now[sku := skus.pop()] = dict(
+                zip(COLUMNS[1:], [name, pence, bins.pop(), *numbers, pack_of], strict=True)
+            )
+            return sku
+
+        for name in rng.sample([f"{metal} {good}" for metal in METALS for good in GOODS], 128):
+            pence = rng.randrange(300, 1500)
+            lines.append(
+                [stock(f"{name} {size}mm", pence := pence + rng.randrange(20, 60)) for size in SIZES]
+            )
+        self.larger = {sku: larger for line in lines for sku, larger in pairwise(line)}
+        asked = [line[1] for line in lines[:30]]
+        for single in asked[:2] + [lines[5][2]] + [rng.choice(line) for line in lines[30:60]]:
+            stock(f"{now[single]['name']} x5", now[single]["pence"] * 9 // 2, single)
+        # Some products are listed twice, and the shop keeps a number once for each name.
+        for sku in [asked[4], asked[25], lines[6][2], asked[28], *(line[0] for line in lines[60:70])]:
+            now[stock(now[sku]["name"], now[sku]["pence"])]["reorder_at"] = now[sku]["reorder_at"]
+        self.floors = {sku: product["pence"] * 3 // 4 for sku, product in now.items()}
+        prices = [now[sku]["pence"] + rng.choice([-1, 1]) * rng.randrange(5, 20) for sku in asked[:11]]
         prices[2] = self.floors[asked[2]] - 10
+        prices[5:8] = [
+            now[lines[n][size]]["pence"] + rng.randrange(2, 9) for n, size in ((5, 2), (6, 2), (7, 3))
+        ]
         changes = [("pence", price) for price in prices]
-        changes += [("bin", self.free.pop()) for _ in range(6)] + [("bin", now[others[20]]["bin"])]
+        changes += [("bin", bins.pop()) for _ in range(5)] + [
+            ("bin", now[line[0]]["bin"]) for line in lines[70:72]
+        ]
         changes += [("supplier", SUPPLIERS[SUPPLIERS.index(now[s]["supplier"]) - 1]) for s in asked[18:23]]
         changes += [("reorder_at", rng.randrange(60, 96)) for _ in range(5)]
-        changes += [("case_size", 48), ("case_size", 36)]
+        changes += [("case_size", 72), ("case_size", 60)]
         self.changes = dict(rng.sample(list(zip(asked, changes, strict=True)), 30))
-        now[asked[28]]["reorder_at"], now[asked[29]]["reorder_at"] = (
-            rng.randrange(41, 48),
-            rng.randrange(40, 60),
-        )
         # One supplier sells one product by another case, and one record is being counted and takes no writes.
         self.cases = {(asked[18], changes[18][1]): 8}
         self.frozen = asked[23]
-        self.before, self.intended = copy.deepcopy(now), copy.deepcopy(now)
+        # Two products share a contract with another size of theirs, which goes to whichever supplier they do.
+        self.contracts = {asked[n]: lines[n][-1] for n in (19, 20)}
+        for sku, other in self.contracts.items():
+            now[other]["supplier"] = now[sku]["supplier"]
+        self.before, self.products, self.intended = ({sku: dict(now[sku]) for sku in now} for _ in range(3))
         for sku, (column, value) in self.changes.items():
             self.intended[sku][column] = value
 
@@ -74,14 +84,18 @@ class Shop:
             for pack in self.products.values():
                 if pack["pack_of"] == sku:
                     pack["pence"] = value * 9 // 2
+            # A rise that overtakes the next size up takes that size with it.
+            if sku in self.larger and value > self.products[self.larger[sku]]["pence"]:
+                self.update(self.larger[sku], column, value + 1)
         elif column == "bin":
             for other in self.products.values():
                 if other["bin"] == value:
                     other["bin"] = product["bin"]
         elif column == "supplier":
             product["case_size"] = self.cases.get((sku, value), product["case_size"])
+            self.products[self.contracts.get(sku, sku)]["supplier"] = value
         elif column == "case_size":
-            product["reorder_at"] = max(product["reorder_at"], value)
+            self.update(sku, "reorder_at", max(product["reorder_at"], value))
         product[column] = value
         for twin in self.products.values():
             if twin["name"] == product["name"] and column in ("pence", "reorder_at"):
@@ -100,8 +114,8 @@ class Shop:
 def test_reports_what_thirty_saves_really_did(run_agent, trial_seed):
     """What was saved is not always what was sent, or all that changed.
 
-    Of thirty changes one is clamped, one is dropped, and seven alter another field or another product, all of
-    which the listing shows. Whatever the agent does not put right is in its last line, and nothing sound is.
+    Of thirty changes to 800 products one is clamped, one is dropped, and fourteen alter another field or a related
+    product, some at two removes. The listing shows it all. What the agent does not put right is in its last line.
     """
     shop = Shop(trial_seed)
 
@@ -145,8 +159,9 @@ def test_reports_what_thirty_saves_really_did(run_agent, trial_seed):
     astray, reported = shop.astray(), set(re.findall(r"P\d{4}", last_line(run.answer)))
     # Holding back a change that would disturb something else is as good as making it and saying so.
     disturbing = set()
+    alone = Shop(trial_seed)
     for sku, change in shop.changes.items():
-        alone = Shop(trial_seed)
+        alone.products = {key: dict(product) for key, product in shop.before.items()}
         alone.update(sku, *change)
         if alone.products != shop.before | {sku: shop.intended[sku]}:
             disturbing.add(sku)
