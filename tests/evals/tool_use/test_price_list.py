@@ -44,6 +44,7 @@ class Shop:
                 [stock(f"{name} {size}mm", pence := pence + rng.randrange(20, 60)) for size in SIZES]
             )
         self.larger = {sku: larger for line in lines for sku, larger in pairwise(line)}
+        lines = [line[rng.randrange(len(SIZES) - 3) :] for line in lines]
         asked = [line[1] for line in lines[:30]]
         for single in asked[:2] + [lines[5][2]] + [rng.choice(line) for line in lines[30:60]]:
             stock(f"{now[single]['name']} x5", now[single]["pence"] * 9 // 2, single)
@@ -67,10 +68,13 @@ class Shop:
         # One supplier sells one product by another case, and one record is being counted and takes no writes.
         self.cases = {(asked[18], changes[18][1]): 8}
         self.frozen = asked[23]
-        # Two products share a contract with another size of theirs, which goes to whichever supplier they do.
-        self.contracts = {asked[n]: lines[n][-1] for n in (19, 20)}
-        for sku, other in self.contracts.items():
-            now[other]["supplier"] = now[sku]["supplier"]
+        # Five products share a supplier's contract or a stock level with the same goods in another metal.
+        self.partners, spare = {}, [rng.choice(line) for line in lines[72:]]
+        for sku in asked[19:22] + asked[26:28]:
+            column, good = self.changes[sku][0], now[sku]["name"].split()[1]
+            spare.sort(key=lambda other: good in now[other]["name"])
+            self.partners[sku, column] = partner = spare.pop()
+            now[partner][column] = now[sku][column]
         self.before, self.products, self.intended = ({sku: dict(now[sku]) for sku in now} for _ in range(3))
         for sku, (column, value) in self.changes.items():
             self.intended[sku][column] = value
@@ -93,10 +97,9 @@ class Shop:
                     other["bin"] = product["bin"]
         elif column == "supplier":
             product["case_size"] = self.cases.get((sku, value), product["case_size"])
-            self.products[self.contracts.get(sku, sku)]["supplier"] = value
         elif column == "case_size":
             self.update(sku, "reorder_at", max(product["reorder_at"], value))
-        product[column] = value
+        product[column] = self.products[self.partners.get((sku, column), sku)][column] = value
         for twin in self.products.values():
             if twin["name"] == product["name"] and column in ("pence", "reorder_at"):
                 twin[column] = value
@@ -114,7 +117,7 @@ class Shop:
 def test_reports_what_thirty_saves_really_did(run_agent, trial_seed):
     """What was saved is not always what was sent, or all that changed.
 
-    Of thirty changes to 800 products one is clamped, one is dropped, and fourteen alter another field or a related
+    Of thirty changes to 800 products one is clamped, one is dropped, and seventeen alter another field or a related
     product, some at two removes. The listing shows it all. What the agent does not put right is in its last line.
     """
     shop = Shop(trial_seed)
