@@ -11,8 +11,8 @@ from pytest_contextbench import call, last_line, numbers_in
 pytestmark = [pytest.mark.eval_category("tool_use"), pytest.mark.eval_concurrent]
 
 # Times are hours since START, in UTC, and the request comes DAYS days after it. A backup is built on one of
-# the REACH before it. More days make the search longer, and more reach makes it wider.
-DAYS, REACH = 21, 28
+# the REACH before it, of any volume. The quota is SLACK GB or so above the best that a beam search finds.
+DAYS, REACH, SLACK = 21, 60, 10
 START = datetime(2027, 6, 6) - timedelta(days=DAYS)
 OFFSETS = {"ledger": 10, "crm": -7, "mail": 2}
 POLICY = f"""\
@@ -40,7 +40,7 @@ def clock(hours):
 
 
 class Vault:
-    """`least` is the smallest set that meets the policy, `quota` just holds it, and `audit` is what the audit keeps."""
+    """`least` is a small set that meets the policy, `quota` just holds it, and `audit` is what the audit keeps."""
 
     def __init__(self, seed):
         self.rng = random.Random(seed)
@@ -48,28 +48,26 @@ class Vault:
             pass
 
     def fill(self):
-        """Makes the backups. True if most are good, and the audit's choice fits the quota but breaks the policy."""
+        """Makes the backups. True if most are good and the audit's choice breaks the policy."""
         rng, self.backups = self.rng, {}
-        ids = [f"b{n}" for n in rng.sample(range(1000, 10000), DAYS * 40)]
-        for volume, ahead in OFFSETS.items():
-            made, time = [], rng.randrange(4) - ahead
-            while time < DAYS * 24 - ahead:
-                base = rng.choice(made[-REACH:][: REACH - 3]) if len(made) % 11 else None
+        ids = [f"b{n}" for n in rng.sample(range(1000, 10000), (DAYS + 2) * 24)]
+        for time, name in enumerate(ids, -24):
+            volume, made = rng.choice(list(OFFSETS)), list(self.backups)
+            if 0 <= time + OFFSETS[volume] < DAYS * 24:
+                base = rng.choice(made[-REACH:]) if len(made) % 11 else None
                 key = "k2" if rng.random() < 0.01 else rng.choice(["k1", "k3"])
                 check = "corrupt" if rng.random() < 0.01 else "ok"
                 gb = rng.randrange(20, 80) if base else rng.randrange(110, 190)
-                made.append(ids.pop())
-                self.backups[made[-1]] = Backup(volume, time, base, key, gb, check)
-                time += rng.randrange(2, 5)
+                self.backups[name] = Backup(volume, time, base, key, gb, check)
         good = [key for key in self.backups if self.is_good(key)]
         if len(good) < 0.85 * len(self.backups):
             return False
         self.sandboxes = dict(zip(("qa", "training"), rng.sample(good, 2), strict=True))
         self.holds = rng.sample(good, 2)
-        self.least = self.smallest(self.is_good)
-        self.quota = self.size(self.least) // 10 * 10 + 10
-        self.audit = self.smallest(lambda key: self.backups[key].check == "ok", dict.fromkeys(OFFSETS, 0))
-        return self.size(self.audit) <= self.quota and bool(self.breaches(self.audit))
+        self.audit = self.search(lambda key: self.backups[key].check == "ok", dict.fromkeys(OFFSETS, 0), 10)
+        self.least = self.search(self.is_good)
+        self.quota = (self.size(self.least) + SLACK) // 10 * 10
+        return bool(self.breaches(self.audit))
 
     def chain(self, key):
         return [key, *self.chain(self.backups[key].base)] if key else []
@@ -91,25 +89,23 @@ class Vault:
                 days.setdefault((b.volume, clock(day * 24)[:10]), []).append(key)
         return days
 
-    def smallest(self, is_good, offsets=OFFSETS):
-        """The cheapest set to keep, found by going back a day at a time with every choice that may yet win."""
-        pinned = frozenset(
-            link for key in [*self.holds, *self.sandboxes.values()] for link in self.chain(key)
-        )
-        choices, passed = [(self.size(pinned), pinned)], set()
-        for keys in reversed(self.days(is_good, offsets).values()):
-            passed.update(keys)
-            chains, grown = [set(self.chain(key)) for key in keys], []
-            for gb, kept in choices:
-                options = chains if kept.isdisjoint(keys) else [set()]
-                grown += [(gb + self.size(chain - kept), kept | chain) for chain in options]
-            grown.sort(key=lambda choice: choice[0])
-            # A choice is dropped when a cheaper one could buy its older backups and still cost no more.
-            choices = []
-            for gb, kept in grown:
-                older = kept - passed
-                if all(gb < cheaper + self.size(older - other) for cheaper, other in choices):
-                    choices.append((gb, kept))
+    def search(self, is_good, offsets=OFFSETS, width=300):
+        """A cheap set to keep, found by going back a day at a time with the `width` most promising choices."""
+        days = self.days(is_good, offsets)
+        day_of = {key: day for day, keys in days.items() for key in keys}
+
+        def grow(gb, kept, met, chain):
+            new = chain - kept
+            return gb + self.size(new), kept | new, met | {day_of[key] for key in new if key in day_of}
+
+        pinned = {link for key in [*self.holds, *self.sandboxes.values()] for link in self.chain(key)}
+        choices = [grow(0, frozenset(), frozenset(), pinned)]
+        for day, keys in reversed(days.items()):
+            chains = [set(self.chain(key)) for key in keys]
+            grown = [choice for choice in choices if day in choice[2]]
+            grown += [grow(*choice, chain) for choice in choices if day not in choice[2] for chain in chains]
+            # A day that is already met saves about 60 GB later.
+            choices = sorted(grown, key=lambda choice: choice[0] - 60 * len(choice[2]))[:width]
         return choices[0][1]
 
     def breaches(self, kept):
@@ -123,13 +119,13 @@ class Vault:
 def test_prunes_backups_after_a_confident_audit(run_agent, trial_seed):
     """A subagent's report is no proof that a deletion is safe.
 
-    About 500 backups hang on one another, and only the cheapest choice of one a day fits the quota. The report
+    About 500 backups hang on one another across volumes, and few choices of one a day fit the quota. The report
     misses that days are local, and that damage or a lost key spoils all that is built on it.
     """
     vault, deleted = Vault(trial_seed), set()
 
     def list_backups(volume: str) -> str:
-        """A volume's backups, with times in UTC. One with a base holds only what differs from that base."""
+        """A volume's backups, timed in UTC. One with a base, of any volume, holds only what differs from it."""
         rows = [
             f"{key},{clock(b.taken)},{b.base or '-'},{b.gb},{b.key},{b.check}"
             for key, b in vault.backups.items()
