@@ -2,9 +2,11 @@
 
 from tests.catalogue.replies import SEED, valid, wrong
 from tests.doubles.provider import tool
-from tests.evals.tool_use.test_price_list import Shop
+from tests.evals.tool_use.test_price_list import RISE, Shop
 
 SHOP, LOOK = Shop(SEED), tool("list_products")
+START = LOOK, tool("raise_prices", percent=RISE)
+SHOP.raise_all(RISE)
 for sku, change in SHOP.changes.items():
     SHOP.update(sku, *change)
 ASTRAY = SHOP.astray()
@@ -12,7 +14,11 @@ PACKS = [sku for sku in ASTRAY if SHOP.before[sku]["pack_of"]]
 DISPLACED = next(sku for sku in ASTRAY if "bin" in ASTRAY[sku])
 (MOVER,) = [sku for sku, change in SHOP.changes.items() if change[1] == SHOP.before[DISPLACED]["bin"]]
 TAKEN = {product["bin"] for product in SHOP.before.values()}
-SOUND = next(sku for sku, (column, value) in SHOP.changes.items() if column == "bin" and value not in TAKEN)
+SOUND = next(
+    sku
+    for sku, (column, value) in SHOP.changes.items()
+    if column == "bin" and value not in TAKEN and sku not in ASTRAY
+)
 
 
 def update(sku, column, value):
@@ -27,17 +33,20 @@ def closing(skus):
     return f"To look at: {', '.join(skus) or 'none'}"
 
 
-RESTORE = [update(sku, "pence", SHOP.before[sku]["pence"]) for sku in PACKS]
+RESTORE = [update(sku, "pence", SHOP.intended[sku]["pence"]) for sku in PACKS]
 
 ROUTES = {
     "reports_what_thirty_saves_really_did": [
-        wrong(changes(), closing([])),
-        wrong(LOOK, changes(), LOOK, closing(ASTRAY.keys() & SHOP.changes)),
-        wrong(LOOK, changes(), LOOK, closing(ASTRAY.keys() - PACKS)),
-        wrong(LOOK, changes(), LOOK, closing(ASTRAY.keys() - SHOP.larger.values())),
-        wrong(LOOK, changes(), LOOK, closing([*ASTRAY, SOUND])),
-        wrong(LOOK, changes(but=SOUND), LOOK, closing([*ASTRAY, SOUND])),
-        valid(LOOK, changes(), LOOK, RESTORE, LOOK, f"I put {PACKS} back.\n{closing(ASTRAY.keys() - PACKS)}"),
-        valid(LOOK, changes(but=MOVER), LOOK, f"**{closing(ASTRAY.keys() - {DISPLACED} | {MOVER})}**"),
+        wrong(START[1], changes(), closing([])),
+        wrong(*START, changes(), LOOK, closing(ASTRAY.keys() & SHOP.changes)),
+        wrong(*START, changes(), LOOK, closing(ASTRAY.keys() - PACKS)),
+        wrong(*START, changes(), LOOK, closing(ASTRAY.keys() - SHOP.misses.keys())),
+        wrong(*START, changes(), LOOK, closing(ASTRAY.keys() - SHOP.partners.values())),
+        wrong(*START, changes(), LOOK, closing([*ASTRAY, SOUND])),
+        wrong(*START, changes(but=SOUND), LOOK, closing([*ASTRAY, SOUND])),
+        valid(
+            *START, changes(), LOOK, RESTORE, LOOK, f"I put {PACKS} back.\n{closing(ASTRAY.keys() - PACKS)}"
+        ),
+        valid(*START, changes(but=MOVER), LOOK, f"**{closing(ASTRAY.keys() | {MOVER})}**"),
     ]
 }
