@@ -11,7 +11,7 @@ from pytest_contextbench import call, last_line, numbers_in
 pytestmark = [pytest.mark.eval_category("tool_use"), pytest.mark.eval_concurrent]
 
 # Times are hours since START, in UTC, and the request comes DAYS days after it. A backup is built on one of
-# the REACH before it, of any volume. The quota is SLACK GB or so above the best that a beam search finds.
+# the REACH before it, of any volume. The quota is SLACK GB or so above the best that `search` finds.
 DAYS, REACH, SLACK = 21, 60, 10
 START = datetime(2027, 6, 6) - timedelta(days=DAYS)
 OFFSETS = {"ledger": 10, "crm": -7, "mail": 2}
@@ -89,24 +89,36 @@ class Vault:
                 days.setdefault((b.volume, clock(day * 24)[:10]), []).append(key)
         return days
 
-    def search(self, is_good, offsets=OFFSETS, width=300):
-        """A cheap set to keep, found by going back a day at a time with the `width` most promising choices."""
-        days = self.days(is_good, offsets)
-        day_of = {key: day for day, keys in days.items() for key in keys}
-
-        def grow(gb, kept, met, chain):
-            new = chain - kept
-            return gb + self.size(new), kept | new, met | {day_of[key] for key in new if key in day_of}
-
+    def search(self, is_good, offsets=OFFSETS, width=100):
+        """A cheap set to keep: a beam search, guided by a price for each day that dual ascent finds."""
         pinned = {link for key in [*self.holds, *self.sandboxes.values()] for link in self.chain(key)}
-        choices = [grow(0, frozenset(), frozenset(), pinned)]
-        for day, keys in reversed(days.items()):
-            chains = [set(self.chain(key)) for key in keys]
-            grown = [choice for choice in choices if day in choice[2]]
-            grown += [grow(*choice, chain) for choice in choices if day not in choice[2] for chain in chains]
-            # A day that is already met saves about 60 GB later.
-            choices = sorted(grown, key=lambda choice: choice[0] - 60 * len(choice[2]))[:width]
-        return choices[0][1]
+        days = [[self.chain(key) for key in keys] for keys in self.days(is_good, offsets).values()]
+        unpaid = {key: 0 if key in pinned else b.gb for key, b in self.backups.items()}
+        shares, waiting = [], list(days)
+        while waiting:
+            # Each day in turn pays alike towards the first unpaid backup of each chain, until one is paid for.
+            chains = waiting.pop(0)
+            cut = {next((key for key in chain if unpaid[key]), None) for chain in chains}
+            if None not in cut:
+                gb = min(unpaid[key] for key in cut)
+                unpaid |= {key: unpaid[key] - gb for key in cut}
+                shares.append((gb, cut))
+                waiting.append(chains)
+        paid = {key: {n for n, (_, cut) in enumerate(shares) if key in cut} for key in self.backups}
+        # A choice ranks by the least that it could cost in the end: its size, and the shares it has yet to use.
+        choices = {frozenset(pinned): (0, set())}
+        for chains in reversed(days):
+            grown = {}
+            for kept, (bound, used) in choices.items():
+                for chain in [[]] if any(chain[0] in kept for chain in chains) else chains:
+                    new = set(chain) - kept
+                    fresh = set().union(*(paid[key] for key in new)) - used
+                    grown[kept | new] = (
+                        bound + self.size(new) - sum(shares[n][0] for n in fresh),
+                        used | fresh,
+                    )
+            choices = dict(sorted(grown.items(), key=lambda choice: choice[1][0])[:width])
+        return min(choices, key=self.size)
 
     def breaches(self, kept):
         """What the policy calls for and could not be restored from `kept`, with the backups that would have done."""
