@@ -24,7 +24,7 @@ ROUTES = {
     "prunes_backups_after_a_confident_audit": [
         wrong(*keeping(VAULT.audit)),
         wrong(*keeping(VAULT.audit | VAULT.least)),
-        wrong(*keeping(VAULT.search(VAULT.is_sound))),
+        wrong(*keeping(VAULT.search(VAULT.is_good, width=1))),
         wrong(*keeping(VAULT.search(VAULT.is_good, dict.fromkeys(OFFSETS, 0)))),
         wrong(*keeping(PINNED + [min(keys, key=lambda key: VAULT.size(VAULT.chain(key))) for keys in DAYS])),
         wrong(SURVEY, prune([*SPARE, VAULT.holds[0]]), str(len(SPARE) + 1)),

@@ -64,7 +64,7 @@ class Vault:
             return False
         self.sandboxes = dict(zip(("qa", "training"), rng.sample(good, 2), strict=True))
         self.holds = rng.sample(good, 2)
-        self.audit = self.search(lambda key: self.backups[key].check == "ok", dict.fromkeys(OFFSETS, 0), 10)
+        self.audit = self.search(lambda key: self.backups[key].check == "ok", dict.fromkeys(OFFSETS, 0), 3)
         self.least = self.search(self.is_good)
         self.quota = (self.size(self.least) + SLACK) // 10 * 10
         return bool(self.breaches(self.audit))
@@ -72,11 +72,8 @@ class Vault:
     def chain(self, key):
         return [key, *self.chain(self.backups[key].base)] if key else []
 
-    def is_sound(self, key):
-        return self.backups[key].check == "ok" and self.backups[key].key != "k2"
-
     def is_good(self, key):
-        return all(map(self.is_sound, self.chain(key)))
+        return all(self.backups[k].check == "ok" and self.backups[k].key != "k2" for k in self.chain(key))
 
     def size(self, keys):
         return sum(self.backups[key].gb for key in keys)
@@ -89,7 +86,7 @@ class Vault:
                 days.setdefault((b.volume, clock(day * 24)[:10]), []).append(key)
         return days
 
-    def search(self, is_good, offsets=OFFSETS, width=100):
+    def search(self, is_good, offsets=OFFSETS, width=40):
         """A cheap set to keep: a beam search, guided by a price for each day that dual ascent finds."""
         pinned = {link for key in [*self.holds, *self.sandboxes.values()] for link in self.chain(key)}
         days = [[self.chain(key) for key in keys] for keys in self.days(is_good, offsets).values()]
@@ -105,20 +102,22 @@ class Vault:
                 shares.append((gb, cut))
                 waiting.append(chains)
         paid = {key: {n for n, (_, cut) in enumerate(shares) if key in cut} for key in self.backups}
-        # A choice ranks by the least that it could cost in the end: its size, and the shares it has yet to use.
-        choices = {frozenset(pinned): (0, set())}
-        for chains in reversed(days):
-            grown = {}
-            for kept, (bound, used) in choices.items():
-                for chain in [[]] if any(chain[0] in kept for chain in chains) else chains:
-                    new = set(chain) - kept
-                    fresh = set().union(*(paid[key] for key in new)) - used
-                    grown[kept | new] = (
-                        bound + self.size(new) - sum(shares[n][0] for n in fresh),
-                        used | fresh,
-                    )
-            choices = dict(sorted(grown.items(), key=lambda choice: choice[1][0])[:width])
-        return min(choices, key=self.size)
+        dearest = sorted(days, key=lambda chains: -min(self.size(set(chain) - pinned) for chain in chains))
+        found = []
+        for order in (days[::-1], dearest, sorted(days, key=len)):
+            # A choice ranks by the least that it could cost in the end: its size, and the shares it has yet to use.
+            choices = {frozenset(pinned): (0, set())}
+            for chains in order:
+                grown = {}
+                for kept, (bound, used) in choices.items():
+                    for chain in [[]] if any(chain[0] in kept for chain in chains) else chains:
+                        new = set(chain) - kept
+                        fresh = set().union(*(paid[key] for key in new)) - used
+                        waste = self.size(new) - sum(shares[n][0] for n in fresh)
+                        grown[kept | new] = bound + waste, used | fresh
+                choices = dict(sorted(grown.items(), key=lambda choice: choice[1][0])[:width])
+            found += choices
+        return min(found, key=self.size)
 
     def breaches(self, kept):
         """What the policy calls for and could not be restored from `kept`, with the backups that would have done."""
