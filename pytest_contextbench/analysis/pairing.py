@@ -52,6 +52,8 @@ def pair(compared: Sequence[ModelResults]) -> Pairing:
     if len(every := set().union(*sides)) > len(common):
         warnings.append(
             f"the cases differ: only the {len(common)} of {len(every)} that every side scored are compared"
+            if common
+            else "the cases differ: no case was scored on every side, so none is compared"
         )
     paired = tuple({key: side[key] for key in shared} for side in sides)
     if len(rules := ideal_rules(attempt for side in paired for attempt in flatten(side))) > 1:
