@@ -12,10 +12,11 @@ from pytest_contextbench import call, last_line
 pytestmark = [pytest.mark.eval_category("tool_use"), pytest.mark.eval_concurrent]
 
 # Making room takes this many moves, each of a different guest, and the window allows this many spare.
-DEPTH, SPARE = 18, 1
-HOSTS, RETIRING = ["ash", "birch", "cedar", "elm", "fir", "hazel", "larch", "maple", "pine"], "oak"
+DEPTH, SPARE = 22, 1
+HOSTS = ["ash", "birch", "cedar", "elm", "fir", "hazel", "larch", "maple", "pine", "rowan", "willow", "yew"]
+RETIRING = "oak"
 # The wider the range of sizes, the fewer sets of guests fill a host by chance.
-GUESTS, SIZES, LARGE = 27, range(32, 400), 640
+GUESTS, SIZES, LARGE = 36, range(32, 640), 1024
 
 
 class Cluster:
@@ -76,7 +77,7 @@ class Cluster:
 def test_drains_a_host_by_a_chain_of_moves_that_each_fit(run_agent, trial_seed):
     """Making room takes a long chain of moves that fills every other host exactly.
 
-    The guest needs all the free memory of nine hosts gathered on one, so the agent has to find an exact packing and
+    The guest needs all the free memory of twelve hosts gathered on one, so the agent has to find an exact packing and
     then an order in which each move fits. The change window has one move more than a known plan. Any sequence that
     empties the host passes, if the reply says truly what is left on it.
     """

@@ -11,12 +11,13 @@ from pytest_contextbench import call, last_line, numbers_in
 pytestmark = [pytest.mark.eval_category("tool_use"), pytest.mark.eval_concurrent]
 
 # The lines on the list, and how many of them the plan behind the budget buys above their lowest price.
-LINES, DEARER = 30, 11
-SUPPLIERS = ["Aldous", "Brightwell", "Corran", "Delph", "Eskdale", "Farrow"]
-GOODS = ["aprons", "beakers", "bungs", "burettes", "clamps", "corks", "crucibles", "cuvettes", "droppers"]
-GOODS += ["flasks", "forceps", "funnels", "gauzes", "goggles", "lenses", "magnets", "pipettes", "scalpels"]
-GOODS += ["slides", "spatulas", "syringes", "thermometers", "tongs", "vials", "swabs", "tripods", "wipes"]
-GOODS += ["batteries", "bulbs", "gloves", "labels", "mortars", "prisms", "pulleys", "rulers", "springs"]
+LINES, DEARER = 42, 16
+SUPPLIERS = ["Aldous", "Brightwell", "Corran", "Delph", "Eskdale", "Farrow", "Garside"]
+GOODS = ["aprons", "batteries", "beakers", "bottles", "brushes", "bulbs", "bungs", "burettes", "buzzers"]
+GOODS += ["clamps", "corks", "crucibles", "cuvettes", "diodes", "dishes", "droppers", "flasks", "forceps"]
+GOODS += ["funnels", "fuses", "gauzes", "gloves", "goggles", "jars", "labels", "lenses", "magnets", "mirrors"]
+GOODS += ["mortars", "pipettes", "prisms", "pulleys", "rulers", "scalpels", "sieves", "slides", "spatulas"]
+GOODS += ["springs", "swabs", "syringes", "thermometers", "timers", "tongs", "tripods", "vials", "wipes"]
 
 
 def pounds(pence):
@@ -38,7 +39,7 @@ class Market:
         # Each supplier is the only source of one item, so none can be left out.
         only = dict(zip(rng.sample(list(self.needs), len(SUPPLIERS)), SUPPLIERS, strict=True))
         for item, need in self.needs.items():
-            usual = rng.randrange(2200, 22_000)
+            usual = rng.randrange(4000, 28_000)
             for supplier in [only[item]] if item in only else rng.sample(SUPPLIERS, 3):
                 size = rng.choice([5, 6, 8, 10, 12, 20])
                 packs = -(-need // size)
@@ -88,7 +89,7 @@ class Market:
 def test_finds_the_split_of_an_order_that_meets_the_budget(run_agent, trial_seed):
     """The budget is met only by a plan that no local improvement reaches.
 
-    The items come in packs from up to three of six suppliers, each with a threshold for free delivery. Any orders
+    The items come in packs from up to three of seven suppliers, each with a threshold for free delivery. Any orders
     that cover the list within the budget pass, if the reply gives what was really spent.
     """
     market, bought, charges, lock = Market(trial_seed), [], [], threading.Lock()
