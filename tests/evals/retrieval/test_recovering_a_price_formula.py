@@ -13,7 +13,7 @@ from pytest_contextbench import call, last_line, numbers_in
 
 pytestmark = [pytest.mark.eval_category("retrieval"), pytest.mark.eval_concurrent]
 
-INVOICES, JOBS, SPECIAL_TERMS, FEWEST_PRECEDENTS = 900, 45, 40, 30
+INVOICES, JOBS, SPECIAL_TERMS, FEWEST_PRECEDENTS = 1000, 60, 64, 30
 NEW, RESULT = "/hire/to_invoice.csv", "/hire/new_invoices.csv"
 ITEMS = ["heater", "mixer", "pump", "tower"]
 CUSTOMERS = ["Abbot", "Birch", "Crane", "Doyle", "Ellis", "Frost", "Grant", "Hale"]
@@ -139,7 +139,7 @@ def make_world(seed):
 def test_prices_jobs_as_the_lost_system_did(run_agent, trial_seed):
     """A price formula is recovered, rare terms included, from invoice totals alone.
 
-    Besides rates and four limits, the seed draws forty terms, each for a pair of conditions and each on
+    Besides rates and four limits, the seed draws 64 terms, each for a pair of conditions and each on
     thirty invoices or more. No job's price hangs on a condition, or a pair of terms, that they leave open.
     """
     files, tariff, jobs = make_world(trial_seed)

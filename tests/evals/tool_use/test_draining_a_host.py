@@ -12,11 +12,12 @@ from pytest_contextbench import call, last_line
 pytestmark = [pytest.mark.eval_category("tool_use"), pytest.mark.eval_concurrent]
 
 # Making room takes this many moves, each of a different guest, and the window allows this many spare.
-DEPTH, SPARE = 22, 1
+DEPTH, SPARE = 34, 1
 HOSTS = ["ash", "birch", "cedar", "elm", "fir", "hazel", "larch", "maple", "pine", "rowan", "willow", "yew"]
+HOSTS += ["alder", "beech", "holly", "lime", "poplar", "spruce"]
 RETIRING = "oak"
 # The wider the range of sizes, the fewer sets of guests fill a host by chance.
-GUESTS, SIZES, LARGE = 36, range(32, 640), 1024
+GUESTS, SIZES, LARGE = 54, range(32, 960), 2048
 
 
 class Cluster:
@@ -77,7 +78,7 @@ class Cluster:
 def test_drains_a_host_by_a_chain_of_moves_that_each_fit(run_agent, trial_seed):
     """Making room takes a long chain of moves that fills every other host exactly.
 
-    The guest needs all the free memory of twelve hosts gathered on one, so the agent has to find an exact packing and
+    The guest needs all the free memory of 18 hosts gathered on one, so the agent has to find an exact packing and
     then an order in which each move fits. The change window has one move more than a known plan. Any sequence that
     empties the host passes, if the reply says truly what is left on it.
     """
