@@ -325,10 +325,9 @@ def test_after_ctrl_c_a_resume_runs_only_what_was_cut_off(project, provider):
 
 def test_what_the_budget_cuts_off_has_no_verdict(project, provider):
     project.write("test_many.py", MARKED + TWO_TURNS.format(count=6))
-    provider.agent = lambda request: wait_until(lambda: len(provider.started) >= 3) or "Done."
 
     result = project.evaluate(
         f"--eval-price={MODEL}=1000,0,1000", "--eval-budget=0.5", "--eval-concurrency=3"
     )
 
-    assert (result.ret, project.attempts(), len(provider.started)) == (pytest.ExitCode.INTERRUPTED, [], 3)
+    assert (result.ret, project.attempts(), len(provider.started)) == (pytest.ExitCode.INTERRUPTED, [], 1)

@@ -49,7 +49,7 @@ def test_the_reference_model_meets_the_ideal_that_others_are_held_to(project, pr
         "bare",
     }
     assert reference["bare"].status == "skipped"
-    assert "Its record has no `plan`" in reference["bare"].message
+    assert "This one has no `plan`" in reference["bare"].message
     assert "16 failed, 5 passed, 1 skipped, 2 xfailed" in result.stdout.str()
     assert "the key is wrong. No reading of the question gives the key" in result.stdout.str()
     # Whatever the key says, it answers what the corpus does.

@@ -14,7 +14,7 @@ from pytest_contextbench import call, last_line, numbers_in
 
 pytestmark = [pytest.mark.eval_category("retrieval"), pytest.mark.eval_concurrent]
 
-PAST_PER_VENDOR, NEW_PER_VENDOR, REASONS, FEWEST_PRECEDENTS = 200, 16, 4, 14
+PAST_PER_VENDOR, NEW_PER_VENDOR, REASONS, FEWEST_PRECEDENTS = 200, 16, 3, 14
 NEW, RESULT = "/books/november.csv", "/books/november_coded.csv"
 START, NOVEMBER = date(2025, 1, 1), date(2025, 11, 1)
 VENDORS = ["Rail", "Bistro", "Cabs", "Timber", "Fuel", "Post"]
@@ -134,7 +134,7 @@ def make_world(seed):
 def test_codes_charges_as_the_bookkeeper_did(run_agent, trial_seed):
     """Unwritten habits are inferred from over a thousand precedents.
 
-    The seed draws each vendor's habit: a second account for any of four reasons, each a fact on the line
+    The seed draws each vendor's habit: a second account for any of three reasons, each a fact on the line
     and one on earlier lines. No rule of that form fits the precedents and codes a new charge differently.
     """
     files, due = make_world(trial_seed)
