@@ -15,9 +15,29 @@ INTRO = """\
 The Python evals in `tests/evals`, written from their docstrings by `python docs/make_catalogue.py`.
 To add one, see [Writing evals](writing-evals.md).
 
-A `baseline` eval is meant as a regression gate, and a `hillclimb` eval to separate strong models. The
-tiers are by design: they have not been measured on real models. `unit_tests` check the SDK's wiring, and
-are left out of the capability score. Evals marked "judge" are skipped when there is no model judge.
+A `baseline` eval is a regression check that a strong model should pass. A `hillclimb` eval leaves room to improve,
+draws its world from the trial's seed, and takes a model far more time and tokens; `--eval-tier baseline` leaves
+those out. `unit_tests` check the SDK's wiring, and are left out of the capability score. Evals marked "judge" are
+skipped when there is no model judge. Most evals read only the last line of a reply, or look for English keywords,
+so a false statement elsewhere in it can pass.
+
+## A blind trial
+
+One strong reasoning model attempted each eval once, through a local relay, without seeing the source or running
+code. This is one model's trial and no model's score. It passed all 57 baseline evals and 9 of the 13 hillclimb ones.
+
+| It failed | How |
+|---|---|
+| `test_reconciles_pledges_across_duplicate_contacts` | It missed a link, and got one of 32 totals wrong |
+| `test_undoes_its_change_beneath_other_peoples` | It declined to replay 316 changes, and said so |
+| `test_prices_jobs_as_the_lost_system_did` | It found no formula, and said so |
+| `test_drains_a_host_by_a_chain_of_moves_that_each_fit` | It found no plan, and said so |
+
+It passed smaller versions of all four, which were enlarged until it failed, so another trial may fail fewer. The last
+three have an answer, but have not been solved without code at their present size. In the hillclimb evals, each
+subagent, later session and compacted conversation was played by a fresh instance of the model.
+
+## The evals
 """
 
 
@@ -57,7 +77,7 @@ def page():
     for name, group in {**groups, "all": found}.items():
         lines.append(row(name, len(group), sum(each.tier == "hillclimb" for each in group)))
     for category, group in groups.items():
-        lines += [f"\n## {category}\n", row("Eval", "Tier", "What it measures"), "|---|---|---|"]
+        lines += [f"\n### {category}\n", row("Eval", "Tier", "What it measures"), "|---|---|---|"]
         for each in group:
             link = f"[`{each.name}`](../tests/evals/{each.path.relative_to(EVALS).as_posix()})"
             lines.append(row(link, each.tier + (", judge" if each.judged else ""), each.measures))
