@@ -12,12 +12,12 @@ from pytest_contextbench.tasks.corpus.plans import Measure
 from pytest_contextbench.tasks.corpus.reference.lines import HEADER, Lines, path_of
 from pytest_contextbench.tasks.corpus.reference.needs import HEAD_COUNT
 from pytest_contextbench.tasks.corpus.reference.route import Opening
+from pytest_contextbench.tasks.corpus.reference.sizes import EMPTY_FILE, NO_MATCH
 from pytest_contextbench.tasks.corpus.tables import Reduction, Table, Tables, parse_fields, parse_records
 
 _WINDOW = re.compile(r"@@ lines (\d+)-\d+ of \d+( \| next offset \d+)? @@\n")
 _FILE = re.compile(rf"^({CORPUS_DIR}/.*):$", re.MULTILINE)
 _MATCH = re.compile(r"^  (\d+): (.*)$", re.MULTILINE)
-_NOTHING = ("No matches found", "System reminder: File exists but has empty contents")
 _TRUNCATED = ("... [results truncated", "Note: the search stopped early")
 
 
@@ -57,7 +57,7 @@ def _numbered(made: Call, result: str) -> Iterator[tuple[str, Iterable[tuple[int
         _, *parts = _FILE.split(result)
         for path, matches in zip(parts[::2], parts[1::2], strict=True):
             yield path, ((int(number), line) for number, line in _MATCH.findall(matches))
-    elif not result.startswith(_NOTHING):
+    elif not result.startswith((NO_MATCH, EMPTY_FILE)):
         path = made.args.get("file_path") or made.args.get("path")
         raise ToolOutputError(f"{made.name} did not return the lines of {path}")
 

@@ -19,8 +19,8 @@ RESULT_CHARS = 80_000
 WRITTEN_CHARS = len(f"Updated file {ANSWER_FILE}")
 HEAD_LINES = 10
 
-_EMPTY = "System reminder: File exists but has empty contents"
-_NO_MATCH = "No matches found"
+EMPTY_FILE = "System reminder: File exists but has empty contents"
+NO_MATCH = "No matches found"
 _SUCCEEDED = "\n[Command succeeded with exit code 0]"
 # A search for a person covers several files in one result, so each has only a share of it.
 _PERSON_CHARS = RESULT_CHARS // 20
@@ -56,7 +56,7 @@ def shared_chars(files: Sequence[FileSizes], request: Request) -> int:
     if not is_for_a_person(request):
         return files[0].chars([request])
     found = [file.chars([request]) for file in files if file.lines.containing(str(request))]
-    return sum(found) - 1 if found else len(_NO_MATCH)
+    return sum(found) - 1 if found else len(NO_MATCH)
 
 
 class FileSizes:
@@ -97,12 +97,12 @@ class FileSizes:
             found = self.lines.containing(request)
             size = len(f"{self._path}:") + sum(len(f"\n  {number}: {text[number]}") for number in found)
             if not found:
-                return RESULT_CHARS if _LIKE_A_REGEX.search(request) else len(_NO_MATCH)
+                return RESULT_CHARS if _LIKE_A_REGEX.search(request) else len(NO_MATCH)
             if is_for_a_person(request):
                 return size + 1 if size < _PERSON_CHARS else RESULT_CHARS
             return size
         if self._blank:
-            return len(_EMPTY)
+            return len(EMPTY_FILE)
         first, last = request[0], min(request[1], len(text))
         if not self._readable or first > last:
             return RESULT_CHARS
