@@ -16,7 +16,6 @@ LISTED = list(SCRIPT["evals"]())
 WORKED_OUT = {
     "test_carries_a_correction_into_what_was_derived",
     "test_does_not_save_what_will_pass",
-    "test_finds_every_message_about_one_person",
     "test_picks_up_a_preference_that_is_never_stated",
     "test_prunes_backups_after_a_confident_audit",
     "test_stops_when_a_request_breaks_an_earlier_rule",
@@ -62,7 +61,7 @@ def test_reference_passes_every_eval_and_idle_passes_none(shipped, provider):
     # An ideal's answer is replayed as written, so a figure in it must be one that the agent was shown.
     saved = shipped.saved()
     runs = {each.case_id: saved.trajectory(each) for each in reference}
-    assert {name for name, run in runs.items() if not shows_its_figures(run)} <= WORKED_OUT
+    assert {name for name, run in runs.items() if not shows_its_figures(run)} == WORKED_OUT
 
 
 def shows_its_figures(run):
